@@ -1,0 +1,1 @@
+"""Do a model's units prefer naturalistic textures to spectrally matched noise, and why?"""
