@@ -1,0 +1,98 @@
+"""A batch of images at the package's edge: checks, seeds, threads, and NumPy or torch.
+
+Every image is computed by itself on one thread. That is why a result depends neither on the rest
+of the batch nor on the number of threads.
+"""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from texsel.errors import InputError
+from texsel.seeding import stream
+from texsel.stimuli.geometry import ImageError, check_count
+
+Array: TypeAlias = Any  # numpy.ndarray or torch.Tensor; naming the second would import torch
+Seed: TypeAlias = int | Sequence[int] | np.ndarray
+T = TypeVar("T")
+
+
+def _is_tensor(array: Array) -> bool:
+    return "torch" in sys.modules and isinstance(array, sys.modules["torch"].Tensor)
+
+
+def to_numpy(array: Array) -> np.ndarray:
+    """The values of a NumPy array, a tensor on any device, or nested lists."""
+    if not _is_tensor(array):
+        return np.asarray(array)
+    if array.is_floating_point() and array.element_size() < 4:
+        array = array.float()  # NumPy has no bfloat16
+    return array.numpy(force=True)
+
+
+def like(values: np.ndarray, model: Array) -> Array:
+    """`values` as a tensor on `model`'s device if `model` is a tensor, and otherwise unchanged."""
+    if _is_tensor(model):
+        return sys.modules["torch"].from_numpy(values).to(model.device)
+    return values
+
+
+def checked_images(images: Array) -> np.ndarray:
+    """`images` as an (n, height, width) array in which every image is finite and has contrast."""
+    try:
+        pixels = to_numpy(images)
+    except ValueError as error:
+        raise InputError("The images differ in size. Resize them to one size first.") from error
+    if pixels.dtype.kind not in "buif":
+        raise InputError(f"The images have dtype {pixels.dtype}. Give an array of real numbers.")
+    if pixels.ndim != 3:
+        advice = "For one image, pass image[None]." if pixels.ndim == 2 else "Give grey images."
+        raise InputError(f"Expected shape (n, height, width), not {pixels.shape}. {advice}")
+    if pixels.size == 0:
+        raise InputError(f"Shape {pixels.shape} holds no pixels. Give at least one image.")
+    for index, image in enumerate(pixels):
+        if not np.isfinite(image).all():
+            raise ImageError(index, "has NaN or infinite pixels. Fill them in, or leave it out.")
+        if image.min() == image.max():
+            raise ImageError(index, "is constant, so it has no texture. Leave it out.")
+    return pixels
+
+
+def checked_seeds(seed: Seed, count: int) -> list[int]:
+    """One seed for each of `count` images."""
+    given: Any = seed.tolist() if hasattr(seed, "tolist") else seed
+    seeds = list(given) if isinstance(given, list | tuple | range) else [given] * count
+    if len(seeds) != count:
+        raise InputError(f"Got {len(seeds)} seeds for {count} images. Give one, or one per image.")
+    for value in seeds:
+        check_count("seed", value, 0)
+    return seeds
+
+
+def content_stream(seed: int, purpose: str, values: np.ndarray) -> np.random.Generator:
+    """The random stream that belongs to these values, whatever their dtype or memory layout."""
+    canonical = (values.astype(np.float64) + 0.0).astype("<f8")  # adding zero turns -0.0 into 0.0
+    return stream(seed, purpose, str(values.shape), canonical.tobytes())
+
+
+def thread_count() -> int:
+    """Torch's thread count if torch is loaded, else OMP_NUM_THREADS, else the usable cores."""
+    if "torch" in sys.modules:
+        return int(sys.modules["torch"].get_num_threads())
+    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
+        return max(int(asked), 1)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def each_image(compute: Callable[[int], T], count: int) -> Iterator[T]:
+    """`compute(0)`, `compute(1)`, ... in order, shared among the threads."""
+    threads = min(thread_count(), count)
+    if threads == 1:
+        yield from map(compute, range(count))
+    else:
+        with ThreadPoolExecutor(threads) as pool:
+            yield from pool.map(compute, range(count))

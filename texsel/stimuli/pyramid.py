@@ -1,0 +1,114 @@
+"""The complex steerable pyramid, as filters on one image's spectrum.
+
+A spectrum here is the unnormalised `rfft2` of a real image: (height, width // 2 + 1). Scale s lives
+on a grid 2**s times coarser than the image, reached by cropping the spectrum, so its amplitudes are
+4**s times image units, as in Portilla and Simoncelli's code.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from math import comb
+
+import numpy as np
+from scipy import fft
+
+# The original reads its filters from tables by linear interpolation. Exact formulas would differ
+# from its statistics in the fourth digit, so these are tables of the same lengths.
+RADIAL_STEPS = 256
+ANGULAR_STEPS = 1024
+
+
+def _radial_split(radius: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Low- and high-pass gains whose squares sum to 1, crossing over from radius 1/2 to 1."""
+    octaves = np.linspace(-1, 0, RADIAL_STEPS + 1)
+    high = np.sin(np.pi / 2 * (octaves + 1))
+    position = np.log2(np.maximum(radius, 0.25))
+    return np.interp(position, octaves, np.sqrt(1 - high**2)), np.interp(position, octaves, high)
+
+
+def _angular_lobe(angle: np.ndarray, orientations: int) -> np.ndarray:
+    """The gain, cos ** (orientations - 1) on one half plane, at `angle` from a band's direction."""
+    order = orientations - 1
+    distance = np.abs((angle + np.pi) % (2 * np.pi) - np.pi)
+    if order == 0:
+        # Both edges of the half plane get half the gain, so that no frequency is lost.
+        return 1 + np.sign(np.round(np.pi / 2 - distance, 12))
+    knots = np.linspace(0, np.pi / 2, ANGULAR_STEPS // 2 + 1)
+    peak = 2 * np.sqrt(4**order / (orientations * comb(2 * order, order)))
+    return np.interp(distance, knots, peak * np.cos(knots) ** order, right=0)
+
+
+@dataclass(frozen=True)
+class Level:
+    """The filters on one grid. Gains are real, and laid out like a spectrum unless noted."""
+
+    shape: tuple[int, int]
+    phase: complex  # the factor that all oriented filters share
+    oriented: np.ndarray  # (orientations, height, width), on the whole frequency plane
+    lowpass: np.ndarray  # keeps what this grid can hold, without the mean
+    highpass: np.ndarray  # the rest; on the image's own grid, the high-pass residual
+    partial: np.ndarray  # gives the reconstruction from this scale and all coarser ones
+
+
+def crop(spectrum: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """The low frequencies of `spectrum`, as a spectrum on the smaller grid `shape`."""
+    rows, columns = shape[0] // 2, shape[1] // 2 + 1
+    return np.concatenate([spectrum[:rows, :columns], spectrum[-rows:, :columns]])
+
+
+def add_cropped(spectrum: np.ndarray, change: np.ndarray) -> None:
+    """Add a smaller grid's spectrum, which is zero at its Nyquist frequency, in place."""
+    rows, columns = len(change) // 2, change.shape[1]
+    spectrum[:rows, :columns] += change[:rows]
+    spectrum[-rows:, :columns] += change[rows:]
+
+
+def mirrored(plane: np.ndarray) -> np.ndarray:
+    """The values at the opposite frequencies, for (..., height, width) on the whole plane."""
+    return np.roll(plane[..., ::-1, ::-1], 1, (-2, -1))
+
+
+def _level(shape: tuple[int, int], orientations: int, coarser: Level | None, dtype: type) -> Level:
+    """The filters on one grid; without a `coarser` level, those of the low-pass residual."""
+    fy, fx = np.meshgrid(2 * fft.fftfreq(shape[0]), 2 * fft.fftfreq(shape[1]), indexing="ij")
+    radius, angle, half = np.hypot(fy, fx), np.arctan2(fy, fx), np.s_[:, : shape[1] // 2 + 1]
+    low, high = _radial_split(radius)
+    low[0, 0] = 0
+    if coarser is None:
+        oriented, partial = np.zeros((0, *shape)), low[half] ** 2
+    else:
+        directions = np.pi * np.arange(orientations)[:, None, None] / orientations
+        ring = low * _radial_split(2 * radius)[1]
+        oriented = ring * _angular_lobe(angle - directions, orientations)
+        partial = (((oriented + mirrored(oriented)) / 2) ** 2).sum(0)[half]
+        add_cropped(partial, coarser.partial)
+    gains = (gain.astype(dtype, order="C") for gain in (oriented, low[half], high[half], partial))
+    return Level(shape, (-1j) ** (orientations - 1), *gains)
+
+
+@lru_cache(maxsize=8)
+def build_pyramid(
+    shape: tuple[int, int], scales: int, orientations: int, dtype: type
+) -> tuple[Level, ...]:
+    """One level per scale, finest first, and a last one for the low-pass residual."""
+    levels: list[Level] = []
+    for scale in range(scales, -1, -1):
+        grid = (shape[0] >> scale, shape[1] >> scale)
+        levels.insert(0, _level(grid, orientations, levels[0] if levels else None, dtype))
+    return tuple(levels)
+
+
+def oriented_bands(spectrum: np.ndarray, level: Level, shape: tuple[int, int]) -> np.ndarray:
+    """One scale's complex bands, (orientations, *shape), on its own grid or a finer one."""
+    half = crop(spectrum, level.shape)
+    whole = np.concatenate([half, np.roll(half[::-1, -2:0:-1], 1, 0).conj()], 1) * level.phase
+    b = whole * level.oriented
+    if shape != level.shape:
+        r, c = level.shape[0] // 2, level.shape[1] // 2
+        out = np.zeros((len(b), *shape), b.dtype)
+        out[:, :r, :c] = b[:, :r, :c]
+        out[:, -r:, :c] = b[:, -r:, :c]
+        out[:, :r, -c:] = b[:, :r, -c:]
+        out[:, -r:, -c:] = b[:, -r:, -c:]
+        b = out
+    return fft.ifft2(b, overwrite_x=True)

@@ -1,0 +1,158 @@
+"""The Portilla-Simoncelli texture statistics of a batch, and their seven groups."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from texsel.errors import InputError, suggest
+from texsel.stimuli.analysis import NEGLIGIBLE_VARIANCE, Fields, analyse
+from texsel.stimuli.batches import Array, checked_images, each_image, like, to_numpy
+from texsel.stimuli.geometry import check_geometry
+
+GROUPS = (
+    "marginal",
+    "spectral",
+    "linear_position",
+    "linear_scale",
+    "energy_position",
+    "energy_orientation",
+    "energy_scale",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class TextureStatistics:
+    """Statistics of n images, for S scales (finest first), K orientations and M x M lags.
+
+    Units are those of Portilla and Simoncelli's code: second moments are not normalised, and
+    amplitudes at scale s are 4**s times image units. Each comment gives that code's field.
+    """
+
+    pixel: Array  # (n, 6) mean, variance, skew, kurtosis, min, max; pixelStats
+    lowpass_moments: Array  # (n, S + 1, 2) skew, kurtosis; pixelLPStats
+    lowpass_autocovariance: Array  # (n, S + 1, M, M); autoCorrReal
+    magnitude_autocovariance: Array  # (n, S, K, M, M); autoCorrMag
+    magnitude_means: Array  # (n, S * K + 2) high-pass, bands, low-pass; magMeans
+    magnitude_covariance: Array  # (n, S, K, K); cousinMagCorr
+    magnitude_parent_covariance: Array  # (n, S - 1, K child, K parent); parentMagCorr
+    real_covariance: Array  # (n, S, K, K); cousinRealCorr
+    real_parent_covariance: Array  # (n, S - 1, K child, 2 * K parent); parentRealCorr
+    residual_covariance: Array  # (n, 5, 5); the last slice of cousinRealCorr
+    real_residual_covariance: Array  # (n, K, 5); the last slice of parentRealCorr
+    highpass_variance: Array  # (n,); varianceHPR
+
+    def __len__(self) -> int:
+        return len(self.pixel)
+
+    def arrays(self) -> Fields:
+        """Every field by name, as float64 NumPy arrays."""
+        values = {field.name: to_numpy(getattr(self, field.name)) for field in fields(self)}
+        return {name: array.astype(np.float64, copy=False) for name, array in values.items()}
+
+    def group(self, name: str) -> Array:
+        """One of `GROUPS` as an (n, k) matrix, without the entries that symmetry repeats."""
+        check_groups([name])
+        return like(_group_matrices(self.arrays())[name], self.pixel)
+
+    def groups(self) -> dict[str, Array]:
+        """All seven groups, each as an (n, k) matrix."""
+        return {name: like(m, self.pixel) for name, m in _group_matrices(self.arrays()).items()}
+
+
+def check_groups(names: Iterable[str]) -> frozenset[str]:
+    """`names` as a set, each of them one of `GROUPS`."""
+    chosen = [names] if isinstance(names, str) else list(names)
+    for name in chosen:
+        if name not in GROUPS:
+            raise InputError(f"{name!r} is not a group of statistics. {suggest(str(name), GROUPS)}")
+    return frozenset(chosen)
+
+
+def _group_matrices(batch: Fields) -> Fields:
+    def distinct_lags(table: np.ndarray) -> np.ndarray:
+        lags = table.shape[-1] ** 2
+        return table.reshape(*table.shape[:-2], lags)[..., lags // 2 :]
+
+    # The diagonal is in energy_position already, as the lag of zero.
+    rows, columns = np.triu_indices(batch["magnitude_covariance"].shape[-1], 1)
+    members = {
+        "marginal": [batch["pixel"], batch["lowpass_moments"]],
+        "spectral": [batch["magnitude_means"], batch["highpass_variance"]],
+        "linear_position": [distinct_lags(batch["lowpass_autocovariance"])],
+        "linear_scale": [batch["real_parent_covariance"]],
+        "energy_position": [distinct_lags(batch["magnitude_autocovariance"])],
+        "energy_orientation": [batch["magnitude_covariance"][..., rows, columns]],
+        "energy_scale": [batch["magnitude_parent_covariance"]],
+    }
+    return {
+        name: np.concatenate([part.reshape(len(part), part[0].size) for part in parts], 1)
+        for name, parts in members.items()
+    }
+
+
+def _dimensionless(image: Fields) -> Fields:
+    """One image's statistics, in units of the target's SD, as correlations and logarithms."""
+
+    def spread(variance: np.ndarray) -> np.ndarray:
+        return np.sqrt(np.abs(variance) + NEGLIGIBLE_VARIANCE)
+
+    def diagonal(matrices: np.ndarray) -> np.ndarray:
+        return np.diagonal(matrices, axis1=-2, axis2=-1)
+
+    def outer(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return first[..., :, None] * second[..., None, :]
+
+    centre = image["lowpass_autocovariance"].shape[-1] // 2
+    lowpass = spread(image["lowpass_autocovariance"][:, centre, centre])
+    magnitude = spread(diagonal(image["magnitude_covariance"]))
+    real = spread(diagonal(image["real_covariance"]))
+    doubled = np.tile(real[1:], 2)  # doubling a phase keeps the power
+    mean, variance, skew, kurtosis = image["pixel"][:4]
+    skews, kurtoses = image["lowpass_moments"].T
+    autocorrelation = image["lowpass_autocovariance"] / lowpass[:, None, None] ** 2
+    members = {
+        "marginal": [mean, np.log(spread(variance)), skew, skews, np.log([kurtosis, *kurtoses])],
+        "spectral": [
+            np.log(spread(image["magnitude_means"] ** 2)),
+            np.log(spread(image["highpass_variance"])),
+        ],
+        "linear_position": [autocorrelation, np.log(lowpass)],
+        "linear_scale": [image["real_parent_covariance"] / outer(real[:-1], doubled)],
+        "energy_position": [image["magnitude_autocovariance"] / magnitude[..., None, None] ** 2],
+        "energy_orientation": [
+            image["magnitude_covariance"] / outer(magnitude, magnitude),
+            np.log(magnitude),
+        ],
+        "energy_scale": [
+            image["magnitude_parent_covariance"] / outer(magnitude[:-1], magnitude[1:])
+        ],
+    }
+    return {name: np.concatenate([np.ravel(p) for p in parts]) for name, parts in members.items()}
+
+
+def group_errors(reached: Fields, target: Fields) -> dict[str, float]:
+    """The RMS dimensionless difference in each group, or NaN for an empty group.
+
+    Both arguments are one image's statistics, in units where the target has unit variance.
+    """
+    ours, theirs = _dimensionless(reached), _dimensionless(target)
+    squares = {name: (ours[name] - theirs[name]) ** 2 for name in GROUPS}
+    return {name: float(np.sqrt(s.mean())) if s.size else np.nan for name, s in squares.items()}
+
+
+def texture_statistics(
+    images: Array, scales: int = 4, orientations: int = 4, neighborhood: int = 7
+) -> TextureStatistics:
+    """The statistics of (n, height, width) images, in float64."""
+    pixels = checked_images(images)
+    count, height, width = pixels.shape
+    check_geometry(height, width, scales, orientations, neighborhood)
+
+    def measure(index: int) -> Fields:
+        return analyse(pixels[index], scales, orientations, neighborhood, np.float64)
+
+    rows = list(each_image(measure, count))
+    return TextureStatistics(
+        **{name: like(np.stack([row[name] for row in rows]), images) for name in rows[0]}
+    )
