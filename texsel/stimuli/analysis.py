@@ -59,7 +59,7 @@ def _shifted_residual(residual: np.ndarray, level: Level) -> np.ndarray:
     add_cropped(padded, residual)
     image = fft.irfft2(padded)
     shifts = [(0, 0), (0, 1), (0, -1), (1, 0), (-1, 0)]
-    return np.stack([np.roll(image, shift, (0, 1)) for shift in shifts])
+    return np.stack([np.roll(image, shift, (0, 1)).ravel() for shift in shifts])
 
 
 def _stacked(rows: list[Fields]) -> Fields:
@@ -81,9 +81,10 @@ def _pyramid_statistics(image: np.ndarray, levels: tuple[Level, ...], reach: int
         real = np.ascontiguousarray(bands.real)
         magnitudes, band_means = centred_magnitudes(bands)
         means.extend(band_means)
+        spectra = fft.rfft2(magnitudes.reshape(count, *level.shape))
         within.append(
             {
-                "magnitude_autocovariance": autocovariance(fft.rfft2(magnitudes), reach),
+                "magnitude_autocovariance": autocovariance(spectra, reach),
                 "magnitude_covariance": covariance(magnitudes, magnitudes),
                 "real_covariance": covariance(real, real),
             }

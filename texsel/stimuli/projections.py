@@ -1,77 +1,196 @@
-"""Changes that move bands towards target statistics."""
+"""Small changes that give signals a target statistic, one kind of statistic per function.
+
+Shapes are those of `measuring`. Signals are float32, and statistics are float64.
+"""
 
 from functools import lru_cache
 
 import numpy as np
 
+from texsel.stimuli.kernels import TINY, add_product, kernel, sandwich, solve_ridge, symmetric_power
 from texsel.stimuli.measuring import autocovariance, covariance, lag_waves, moments
 
-FLOOR = 1e-10
+REGRESSION_RIDGE = 1e-4  # as a share of the predictors' total variance
+MOMENT_RIDGE = 1e-3
+LARGEST_MOMENT_STEP = 0.2  # RMS change, in standard deviations
 
 
 @lru_cache
-def _lag_tables(reach: int) -> tuple[np.ndarray, np.ndarray]:
+def _lag_pairs(reach: int) -> np.ndarray:
+    """Flat indices (2, lags, lags) of `l + k` and `l - k` in a table that reaches twice as far.
+
+    Only lag zero and the lags after it are listed, because the others mirror them.
+    """
     side, wide = 2 * reach + 1, 4 * reach + 1
     y, x = np.divmod(np.arange(side * side // 2, side * side), side)
-    flat = (y - reach) * wide + x - reach
-    return wide**2 // 2 + flat[:, None] + flat, wide**2 // 2 + flat[:, None] - flat
+    offsets = (y - reach) * wide + x - reach
+    return wide**2 // 2 + np.stack([offsets[:, None] + offsets, offsets[:, None] - offsets])
 
 
-def autocovariance_gain(spectra: np.ndarray, target: np.ndarray, ridge: float) -> np.ndarray:
-    reach = target.shape[-1] // 2
-    n = len(spectra)
-    plus, minus = _lag_tables(reach)
-    have = autocovariance(spectra, 2 * reach).reshape(n, -1)
-    system = (have[:, plus] + have[:, minus]) / 2
-    want = target.reshape(n, -1)[:, -len(plus) :]
-    var = system[:, 0, :1] + FLOOR
-    scale = (np.abs(want[:, :1]) + FLOOR) / var
-    h = np.linalg.solve(
-        system + ridge * var[..., None] * np.eye(len(plus)),
-        (want / scale - system[:, 0])[..., None],
-    )
-    table = np.zeros((n, target[0].size), np.float32)
-    table[:, -len(plus) :] = h[..., 0]
-    wy, wx = lag_waves((spectra.shape[1], 2 * spectra.shape[2] - 2), reach, np.complex64)
-    return np.sqrt(
-        np.abs(1 + (wy.T @ table.reshape(target.shape) @ wx).real)
-        * scale[..., None].astype(np.float32)
-    )
+@lru_cache(maxsize=128)
+def _lags_to_power(rows: int, columns: int, reach: int) -> tuple[np.ndarray, np.ndarray]:
+    down, across = lag_waves(rows, columns, reach)
+    return down.T.astype(np.float32, order="C"), across.astype(np.float32)
 
 
-def _power(matrix: np.ndarray, exponent: float) -> np.ndarray:
-    values, vectors = np.linalg.eigh(matrix)
-    return vectors * np.maximum(values, 1e-4 * abs(values[-1]) + FLOOR) ** exponent @ vectors.T
+@kernel
+def _lag_systems(
+    have: np.ndarray, want: np.ndarray, pairs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each band's equations for its taps, in correlations, and its ratio of variances.
+
+    Multiplying a power spectrum by `1 + sum_k h[k] cos(k . w)` adds `sum_k h[k] (have[l + k] +
+    have[l - k]) / 2` to the autocovariance at lag l. `have` and `want` are (bands, flat lags).
+    """
+    count, lags = len(have), pairs.shape[1]
+    systems, missing = np.empty((count, lags, lags)), np.empty((count, 1, lags))
+    ratios = np.empty(count)
+    for b in range(count):
+        variance, wanted = have[b, pairs[0, 0, 0]] + TINY, abs(want[b, lags - 1]) + TINY
+        ratios[b] = wanted / variance
+        for i in range(lags):
+            for k in range(lags):
+                systems[b, i, k] = (
+                    (have[b, pairs[0, i, k]] + have[b, pairs[1, i, k]]) / variance / 2
+                )
+            missing[b, 0, i] = want[b, lags - 1 + i] / wanted - systems[b, i, 0]
+    return systems, missing, ratios
 
 
-def mix(weights: np.ndarray, bands: np.ndarray) -> np.ndarray:
-    return (weights.astype(np.float32) @ bands.reshape(len(bands), -1)).reshape(
-        -1, *bands.shape[1:]
-    )
+@kernel
+def _symmetric_taps(taps: np.ndarray, ratios: np.ndarray) -> np.ndarray:
+    """The power gain `ratio * (1 + sum_k h[k] cos(k . w))` as taps over all lags, flat."""
+    count, _, lags = taps.shape
+    table = np.zeros((count, 2 * lags - 1), np.float32)
+    for b in range(count):
+        table[b, lags - 1] = ratios[b]
+        for k in range(lags):
+            table[b, lags - 1 + k] += ratios[b] * taps[b, 0, k] / 2
+            table[b, lags - 1 - k] += ratios[b] * taps[b, 0, k] / 2
+    return table
 
 
-def match_covariances(bands, target, parents, parent_target):  # type: ignore[no-untyped-def]
+@kernel
+def _apply_power_gain(spectra: np.ndarray, gain: np.ndarray, step: float) -> None:
+    flat, power, moved, kept = spectra.ravel(), gain.ravel(), np.float32(step), np.float32(1 - step)
+    for p in range(len(flat)):
+        # A negative power means that the target is out of reach in one step.
+        factor = kept + moved * np.sqrt(abs(power[p]))
+        flat[p] = complex(flat[p].real * factor, flat[p].imag * factor)
+
+
+def match_autocovariance(
+    spectra: np.ndarray, target: np.ndarray, ridge: float, step: float
+) -> None:
+    """Filter `spectra` in place towards autocovariances (bands, M, M); a `step` of 1 goes all the way.
+
+    Oversampled bands make the equations nearly singular. `ridge` is the share of the variance
+    that is added to their diagonal.
+    """
+    count, reach = len(target), target.shape[1] // 2
+    have = autocovariance(spectra, 2 * reach).reshape(count, -1)
+    systems, missing, ratios = _lag_systems(have, target.reshape(count, -1), _lag_pairs(reach))
+    taps = _symmetric_taps(solve_ridge(systems, missing, ridge), ratios).reshape(target.shape)
+    down, across = _lags_to_power(spectra.shape[1], spectra.shape[2], reach)
+    _apply_power_gain(spectra, sandwich(down, taps, across), step)
+
+
+def regression(predictors: np.ndarray, covariances: np.ndarray) -> np.ndarray:
+    """The weights of the mixtures of `predictors` that have these `covariances` with them."""
+    gram = covariance(predictors, predictors)
+    return solve_ridge(gram[None], covariances[None], REGRESSION_RIDGE * gram.trace())[0]
+
+
+def mixture(*terms: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+    """The sum of `weights @ bands` over `(weights, bands)` pairs."""
+    total = np.zeros((len(terms[0][0]), terms[0][1].shape[1]), np.float32)
+    for weights, bands in terms:
+        add_product(total, weights.astype(np.float32), bands)
+    return total
+
+
+def _recolouring(have: np.ndarray, want: np.ndarray) -> np.ndarray:
+    return symmetric_power(want, 0.5) @ symmetric_power(have, -0.5)
+
+
+def match_covariances(
+    bands: np.ndarray,
+    target: np.ndarray | None,
+    parents: np.ndarray | None = None,
+    parent_target: np.ndarray | None = None,
+) -> np.ndarray:
+    """Mixtures of `bands` and `parents` with target covariances among them and with the parents.
+
+    A target of None keeps those covariances as they are.
+    """
     have = covariance(bands, bands)
-    target = have if target is None else target
+    want = have if target is None else target
     if parents is None:
-        return mix(_power(target, 0.5) @ _power(have, -0.5), bands)
-    cross, inverse = covariance(bands, parents), _power(covariance(parents, parents), -1)
-    parent_target = cross if parent_target is None else parent_target
-    own = _power(target - parent_target @ inverse @ parent_target.T, 0.5) @ _power(
-        have - cross @ inverse @ cross.T, -0.5
-    )
-    return mix(own, bands) + mix((parent_target - own @ cross) @ inverse, parents)
+        return mixture((_recolouring(have, want), bands))
+    cross = covariance(bands, parents)
+    want_cross = cross if parent_target is None else parent_target
+    slopes = regression(parents, np.concatenate([cross, want_cross]))
+    slope, want_slope = slopes[: len(bands)], slopes[len(bands) :]
+    # What the parents predict is replaced outright, and only the rest is recoloured.
+    own = _recolouring(have - slope @ cross.T, want - want_slope @ want_cross.T)
+    return mixture((own, bands), (want_slope - own @ slope, parents))
 
 
-def match_moments(image: np.ndarray, skew: float, kurtosis: float) -> np.ndarray:
-    sd = float(np.sqrt((image * image).mean() + FLOOR))
-    x = image / sd
-    m = moments(x)
-    s, k = m[3], m[4]
-    g = np.array([[-3, -3 * s, 3, 0], [-4 * s, -4 * k, 0, 4]])
-    gram = g @ m[np.add.outer(np.arange(4), np.arange(4))] @ g.T
-    c = np.linalg.solve(gram + 1e-3 * np.eye(2), [skew - s, kurtosis - k]) @ g
-    size = np.sqrt(abs(c @ m[np.add.outer(np.arange(4), np.arange(4))] @ c))
-    c = (c / max(1, size / 0.2)).astype(np.float32)
-    y = x + c[0] + x * (c[1] + x * (c[2] + x * c[3]))
-    return y * float(sd / np.sqrt((y * y).mean() + FLOOR))
+@kernel
+def magnitude_change(
+    bands: np.ndarray,
+    old: tuple[np.ndarray, np.ndarray],
+    new: tuple[np.ndarray, np.ndarray],
+    step: float,
+) -> np.ndarray:
+    """The change to complex `bands` that moves their magnitudes and keeps their phases.
+
+    `old` and `new` are centred magnitudes with their means. No magnitude goes below zero.
+    """
+    change, (centred, means), (new_centred, new_means) = np.empty_like(bands), old, new
+    for k in range(len(bands)):
+        mean, shift = means[k], new_means[k] - means[k]
+        for p in range(bands.shape[1]):
+            # The floor covers the rounding of a small magnitude when its mean was removed.
+            magnitude = abs(centred[k, p] + mean) + np.float32(1e-6) * mean + np.float32(TINY)
+            move = np.float32(step) * (new_centred[k, p] - centred[k, p] + shift)
+            gain = max(move / magnitude, np.float32(-1))
+            change[k, p] = complex(bands[k, p].real * gain, bands[k, p].imag * gain)
+    return change
+
+
+@kernel
+def _moment_step(raw: np.ndarray, skew: float, kurtosis: float) -> tuple[float, ...]:
+    """The cubic in z = x / sd that is one damped Newton step towards a skew and a kurtosis.
+
+    With `s` and `k` the present skew and kurtosis, their gradients at constant mean and variance
+    are 3 u and 4 v, where u = z^2 - s z - 1 and v = z^3 - k z - s.
+    """
+    sd = np.sqrt(raw[2] + TINY)
+    s, k, fifth, sixth = raw[3] / sd**3, raw[4] / sd**4, raw[5] / sd**5, raw[6] / sd**6
+    uu = abs(k - s * s - 1) + MOMENT_RIDGE
+    vv = abs(sixth - k * k - s * s) + MOMENT_RIDGE
+    uv = fifth - s * k - s
+    along_u, along_v, determinant = (skew - s) / 3, (kurtosis - k) / 4, uu * vv - uv * uv
+    a, b = (vv * along_u - uv * along_v) / determinant, (uu * along_v - uv * along_u) / determinant
+    size = np.sqrt(abs(a * along_u + b * along_v))
+    damping = max(size / LARGEST_MOMENT_STEP, 1.0)
+    a, b, size = a / damping, b / damping, size / damping
+    # The step is orthogonal to z, so it adds its own variance, which `shrink` takes out again.
+    shrink = 1 / np.sqrt(1 + size * size)
+    constant, linear = -(a + b * s), 1 - a * s - b * k
+    return shrink * constant * sd, shrink * linear, shrink * a / sd, shrink * b / sd**2
+
+
+@kernel
+def _apply_cubic(image: np.ndarray, coefficients: tuple[float, ...]) -> None:
+    flat = image.ravel()
+    c0, c1, c2, c3 = coefficients
+    for p in range(len(flat)):
+        x = flat[p]
+        flat[p] = np.float32(c0) + x * (np.float32(c1) + x * (np.float32(c2) + x * np.float32(c3)))
+
+
+def match_moments(image: np.ndarray, skew: float, kurtosis: float) -> None:
+    """Move a zero-mean (height, width) `image` towards these moments in place, at equal variance."""
+    _apply_cubic(image, _moment_step(moments(image), skew, kurtosis))

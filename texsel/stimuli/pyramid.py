@@ -12,10 +12,15 @@ from math import comb
 import numpy as np
 from scipy import fft
 
+from texsel.stimuli.kernels import kernel
+
 # The original reads its filters from tables by linear interpolation. Exact formulas would differ
 # from its statistics in the fourth digit, so these are tables of the same lengths.
 RADIAL_STEPS = 256
 ANGULAR_STEPS = 1024
+
+# A scale is weak at the edges of its octaves. Its inverse filters make up for that, this far.
+INVERSE_RIDGE = 0.5
 
 
 def _radial_split(radius: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -45,6 +50,7 @@ class Level:
     shape: tuple[int, int]
     phase: complex  # the factor that all oriented filters share
     oriented: np.ndarray  # (orientations, height, width), on the whole frequency plane
+    inverse: np.ndarray  # like `oriented`: takes a change of the bands back to the image
     lowpass: np.ndarray  # keeps what this grid can hold, without the mean
     highpass: np.ndarray  # the rest; on the image's own grid, the high-pass residual
     partial: np.ndarray  # gives the reconstruction from this scale and all coarser ones
@@ -74,16 +80,17 @@ def _level(shape: tuple[int, int], orientations: int, coarser: Level | None, dty
     radius, angle, half = np.hypot(fy, fx), np.arctan2(fy, fx), np.s_[:, : shape[1] // 2 + 1]
     low, high = _radial_split(radius)
     low[0, 0] = 0
+    directions = np.pi * np.arange(orientations)[:, None, None] / orientations
+    oriented = low * _radial_split(2 * radius)[1] * _angular_lobe(angle - directions, orientations)
+    coverage = (((oriented + mirrored(oriented)) / 2) ** 2).sum(0)
+    inverse = oriented / 4 * (1 + INVERSE_RIDGE) / (coverage + INVERSE_RIDGE)
     if coarser is None:
-        oriented, partial = np.zeros((0, *shape)), low[half] ** 2
+        partial = low[half] ** 2
     else:
-        directions = np.pi * np.arange(orientations)[:, None, None] / orientations
-        ring = low * _radial_split(2 * radius)[1]
-        oriented = ring * _angular_lobe(angle - directions, orientations)
-        partial = (((oriented + mirrored(oriented)) / 2) ** 2).sum(0)[half]
+        partial = coverage[half].copy()
         add_cropped(partial, coarser.partial)
-    gains = (gain.astype(dtype, order="C") for gain in (oriented, low[half], high[half], partial))
-    return Level(shape, (-1j) ** (orientations - 1), *gains)
+    gains = oriented, inverse, low[half], high[half], partial
+    return Level(shape, (-1j) ** (orientations - 1), *(g.astype(dtype, order="C") for g in gains))
 
 
 @lru_cache(maxsize=8)
@@ -98,17 +105,46 @@ def build_pyramid(
     return tuple(levels)
 
 
+@kernel
+def _split(spectrum: np.ndarray, gains: np.ndarray, phase: complex, planes: np.ndarray) -> None:
+    """Write the spectrum times each gain into `planes`, whose grid may be finer than the gains'."""
+    count, height, width = gains.shape
+    line, half = np.empty(width, spectrum.dtype), width // 2
+    for y in range(1 - height // 2, height // 2):
+        for x in range(half):
+            line[x] = phase * spectrum[y, x]
+            line[half + x] = phase * spectrum[-y, half - x].conjugate()
+        for k in range(count):
+            # Negative frequencies sit at the far end of a row, however long the row is.
+            for source, start in ((0, 0), (half, planes.shape[2] - half)):
+                values, gain, out = line[source:], gains[k, y, source:], planes[k, y, start:]
+                for x in range(half):
+                    out[x] = complex(values[x].real * gain[x], values[x].imag * gain[x])
+
+
+@kernel
+def _merge(spectrum: np.ndarray, gains: np.ndarray, phase: complex, planes: np.ndarray) -> None:
+    """Add the real image that `planes` times `gains` make to `spectrum`: `_split` transposed."""
+    count, height, width = gains.shape
+    for y in range(1 - height // 2, height // 2):
+        line = np.zeros(width, spectrum.dtype)
+        for k in range(count):
+            values, gain = planes[k, y], gains[k, y]
+            for x in range(width):
+                line[x] += complex(values[x].real * gain[x], values[x].imag * gain[x])
+        for x in range(width // 2):
+            spectrum[y, x] += phase.conjugate() * line[x]
+            spectrum[-y, x] += phase * line[-x].conjugate()
+
+
 def oriented_bands(spectrum: np.ndarray, level: Level, shape: tuple[int, int]) -> np.ndarray:
-    """One scale's complex bands, (orientations, *shape), on its own grid or a finer one."""
-    half = crop(spectrum, level.shape)
-    whole = np.concatenate([half, np.roll(half[::-1, -2:0:-1], 1, 0).conj()], 1) * level.phase
-    b = whole * level.oriented
-    if shape != level.shape:
-        r, c = level.shape[0] // 2, level.shape[1] // 2
-        out = np.zeros((len(b), *shape), b.dtype)
-        out[:, :r, :c] = b[:, :r, :c]
-        out[:, -r:, :c] = b[:, -r:, :c]
-        out[:, :r, -c:] = b[:, :r, -c:]
-        out[:, -r:, -c:] = b[:, -r:, -c:]
-        b = out
-    return fft.ifft2(b, overwrite_x=True)
+    """One scale's complex bands, (orientations, samples), on its own grid or a finer `shape`."""
+    planes = np.zeros((len(level.oriented), *shape), spectrum.dtype)
+    _split(spectrum, level.oriented, spectrum.dtype.type(level.phase), planes)
+    return fft.ifft2(planes, overwrite_x=True).reshape(len(planes), -1)
+
+
+def add_bands(spectrum: np.ndarray, level: Level, change: np.ndarray) -> None:
+    """Add to `spectrum` the image whose bands best follow `change`, which is overwritten."""
+    planes = fft.fft2(change.reshape(level.oriented.shape), overwrite_x=True)
+    _merge(spectrum, level.inverse, spectrum.dtype.type(level.phase), planes)

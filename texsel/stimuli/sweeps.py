@@ -1,141 +1,176 @@
-"""The iteration: coarse-to-fine sweeps of projections over one image's spectrum."""
+"""The iteration: coarse-to-fine sweeps of projections over one image's spectrum.
+
+Everything here is float32, in units where the target has zero mean and unit variance.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import fft
 
 from texsel.stimuli.analysis import NEGLIGIBLE_VARIANCE, Fields
-from texsel.stimuli.measuring import centred_magnitudes, covariance, doubled_phase
+from texsel.stimuli.kernels import TINY
+from texsel.stimuli.measuring import autocovariance, centred_magnitudes, covariance, doubled_phase
 from texsel.stimuli.projections import (
-    FLOOR,
-    _power,
-    autocovariance_gain,
+    magnitude_change,
+    match_autocovariance,
     match_covariances,
     match_moments,
-    mix,
+    mixture,
+    regression,
 )
-from texsel.stimuli.pyramid import Level, add_cropped, crop, mirrored, oriented_bands
+from texsel.stimuli.pyramid import Level, add_bands, add_cropped, crop, mirrored, oriented_bands
 
-P = dict(mom=0.8, rl=0.1, rm=0.1, gm=1.0, gr=1.0, gl=1.0, gk=1.0, cplx=0, tail=0, gmean=1.0, lowf=0)
-
-
-def starting_noise(
-    target: Fields, levels: tuple[Level, ...], groups: frozenset[str], rng: np.random.Generator
-) -> np.ndarray:
-    noise = rng.standard_normal(levels[0].shape, np.float32)
-    if not groups & {"spectral", "linear_position"}:
-        return noise
-    size = noise.size
-
-    def power(gain, variance, level):
-        return gain**2 * variance / (gain**2).mean() * size / np.prod(level.shape)
-
-    envelope = power(levels[0].highpass, target["highpass_variance"], levels[0])
-    for s, level in enumerate(levels[:-1]):
-        real = ((level.oriented + mirrored(level.oriented)) / 2)[..., : level.shape[1] // 2 + 1]
-        for gain, variance in zip(real, np.diag(target["real_covariance"][s])):
-            add_cropped(envelope, power(gain, variance / 16**s, level))
-    add_cropped(
-        envelope,
-        power(
-            levels[-1].lowpass,
-            target["residual_covariance"][0, 0] * 4 / 16 ** (len(levels) - 1),
-            levels[-1],
-        ),
-    )
-    return fft.irfft2(fft.rfft2(noise) * np.sqrt(np.abs(envelope) + 1e-8).astype(np.float32))
+P = dict(
+    mom=0.8,
+    momc=0.8,
+    rl=0.03,
+    rm=0.1,
+    gm=1.3,
+    gr=1.0,
+    gl=0.7,
+    ga=1.0,
+    p1=8,
+    p2=8,
+    p3=0,
+    last=1.0,
+    tail=0,
+    pix=0,
+    rep=1,
+)
 
 
-def _lowpass(spectrum, level, s, target, groups):
-    before = crop(spectrum, level.shape) * level.partial
-    partial = before
-    want = target["lowpass_autocovariance"][s]
-    if "linear_position" in groups:
-        partial = partial * (
-            1 + P["gl"] * (autocovariance_gain(partial[None], want[None], P["rl"])[0] - 1)
+@dataclass
+class Sweeper:
+    """Imposes the chosen `groups` of one image's `target` statistics on a spectrum, in place."""
+
+    target: Fields
+    levels: tuple[Level, ...]
+    groups: frozenset[str]
+    cautious: bool
+    g: float = 1.0
+
+    def starting_noise(self, rng: np.random.Generator) -> np.ndarray:
+        """Gaussian noise whose smooth spectrum has the target's energy in each pyramid band."""
+        noise = rng.standard_normal(self.levels[0].shape, np.float32)
+        if not self.groups & {"spectral", "linear_position"}:
+            return noise
+
+        def power(gain: np.ndarray, variance: float, scale: int) -> np.ndarray:
+            return gain**2 * variance / (gain**2).mean() / 4**scale
+
+        *scales, residual = self.levels
+        envelope = power(scales[0].highpass, float(self.target["highpass_variance"]), 0)
+        for scale, level in enumerate(scales):
+            gains = (level.oriented + mirrored(level.oriented))[..., : level.shape[1] // 2 + 1]
+            for k, gain in enumerate(gains):
+                add_cropped(
+                    envelope, power(gain, self.target["real_covariance"][scale, k, k], scale)
+                )
+        variance = 4 * self.target["residual_covariance"][0, 0]
+        add_cropped(envelope, power(residual.lowpass, variance, len(scales)))
+        return fft.irfft2(fft.rfft2(noise) * np.sqrt(np.abs(envelope) + 1e-8))
+
+    def _wanted(self, group: str, field: str, scale: int) -> np.ndarray | None:
+        return self.target[field][scale] if group in self.groups else None
+
+    def _impose_lowpass(self, spectrum: np.ndarray, scale: int) -> None:
+        """Autocovariance, skew and kurtosis of the reconstruction from `scale` and coarser."""
+        level, lags = self.levels[scale], self.target["lowpass_autocovariance"][scale]
+        before = crop(spectrum, level.shape) * level.partial
+        after = before.copy()
+        if "linear_position" in self.groups:
+            match_autocovariance(after[None], lags[None], P["rl"], P["gl"])
+        if "marginal" in self.groups and lags.max() > NEGLIGIBLE_VARIANCE:
+            image = fft.irfft2(after)
+            match_moments(image, *self.target["lowpass_moments"][scale])
+            after = fft.rfft2(image)
+        add_cropped(spectrum, (after - before) * level.lowpass)
+
+    def _magnitude_change(
+        self, bands: np.ndarray, parents: np.ndarray | None, scale: int
+    ) -> np.ndarray:
+        """The change to complex bands that imposes the means and covariances of their magnitudes."""
+        centred, means = old = centred_magnitudes(bands)
+        among = self._wanted("energy_orientation", "magnitude_covariance", scale)
+        if parents is None:
+            centred = match_covariances(centred, among)
+        else:
+            across = self._wanted("energy_scale", "magnitude_parent_covariance", scale)
+            centred = match_covariances(centred, among, centred_magnitudes(parents)[0], across)
+        if "energy_position" in self.groups:
+            spectra = fft.rfft2(centred.reshape(-1, *self.levels[scale].shape))
+            match_autocovariance(
+                spectra, self.target["magnitude_autocovariance"][scale], P["rm"], P["ga"]
+            )
+            centred = fft.irfft2(spectra, overwrite_x=True).reshape(bands.shape)
+        if "spectral" in self.groups:
+            means = self.target["magnitude_means"][1:-1].reshape(-1, len(bands))[scale]
+        return magnitude_change(
+            bands,
+            old,
+            (centred, means.astype(np.float32)),
+            1.0 if self.cautious else P["gm"] * self.g,
         )
-    if "marginal" in groups and want.max() > 100 * NEGLIGIBLE_VARIANCE:
-        partial = partial + P["gk"] * (
-            fft.rfft2(match_moments(fft.irfft2(partial), *target["lowpass_moments"][s])) - partial
+
+    def _impose_bands(self, spectrum: np.ndarray, scale: int) -> None:
+        level, coarsest = self.levels[scale], scale == len(self.levels) - 2
+        bands = oriented_bands(spectrum, level, level.shape)
+        parents = (
+            None if coarsest else oriented_bands(spectrum, self.levels[scale + 1], level.shape)
         )
-    add_cropped(spectrum, (partial - before) * (level.partial if P["lowf"] else level.lowpass))
+        change = self._magnitude_change(bands, parents, scale)
+        if parents is not None and "linear_scale" in self.groups:
+            doubled = doubled_phase(parents)
+            have = covariance(bands.real + change.real, doubled)
+            weights = regression(doubled, self.target["real_parent_covariance"][scale] - have)
+            # A band holds one side of the frequency plane, so it keeps half of a real change.
+            change.real += mixture((2 * P["gr"] * self.g * weights, doubled))
+        add_bands(spectrum, level, change)
 
+    def _impose_pixels(self, spectrum: np.ndarray) -> np.ndarray:
+        """The image of `spectrum`, with the high-pass variance and the pixel statistics imposed."""
+        if "spectral" in self.groups:
+            highpass = self.levels[0].highpass
+            have = autocovariance((spectrum * highpass)[None], 0).item()
+            gain = float(np.sqrt(abs(self.target["highpass_variance"]) / (have + TINY)))
+            spectrum *= 1 + (gain - 1) * highpass**2
+        spectrum[0, 0] = 0
+        image = fft.irfft2(spectrum)
+        if "marginal" in self.groups:
+            skew, kurtosis, low, high = self.target["pixel"][2:].tolist()
+            image /= image.std(ddof=1)
+            match_moments(image, skew, kurtosis)
+            image.clip(low, high, out=image)
+        return image
 
-def _bands(spectrum, levels, s, target, groups):
-    level = levels[s]
-    bands = oriented_bands(spectrum, level, level.shape)
-    k = len(bands)
-    old, means = centred_magnitudes(bands)
-    parents = oriented_bands(spectrum, levels[s + 1], level.shape) if s < len(levels) - 2 else None
-    new = match_covariances(
-        old,
-        target["magnitude_covariance"][s] if "energy_orientation" in groups else None,
-        None if parents is None else centred_magnitudes(parents)[0],
-        target["magnitude_parent_covariance"][s]
-        if parents is not None and "energy_scale" in groups
-        else None,
-    )
-    if "energy_position" in groups:
-        spectra = fft.rfft2(new)
-        new = fft.irfft2(
-            spectra * autocovariance_gain(spectra, target["magnitude_autocovariance"][s], P["rm"])
-        )
-    want = (
-        target["magnitude_means"][1 + s * k : 1 + s * k + k].astype(np.float32)
-        if "spectral" in groups
-        else means
-    )
-    mag = old + means[:, None, None]
-    change = bands * (
-        np.maximum(P["gm"] * (new - old) + P["gmean"] * (want - means)[:, None, None], -mag)
-        / (mag + FLOOR)
-    )
-    if parents is not None and "linear_scale" in groups:
-        doubled = doubled_phase(parents)
-        miss = target["real_parent_covariance"][s] - covariance(bands.real + change.real, doubled)
-        change += mix(
-            (1 + P["cplx"]) * P["gr"] * miss @ _power(covariance(doubled, doubled), -1), doubled
-        )
-    half = level.shape[1] // 2 + 1
-    if P["cplx"]:
-        whole = (fft.fft2(change) * level.oriented).sum(0) * level.phase.conjugate()
-        add_cropped(spectrum, (whole + mirrored(whole).conj())[:, :half] / 4)
-    else:
-        f = (level.oriented + (-1) ** (k - 1) * mirrored(level.oriented))[..., :half] / 2
-        add_cropped(spectrum, (fft.rfft2(change.real) * f).sum(0) * level.phase.conjugate())
+    def _sweep(self, spectrum: np.ndarray, finest: int) -> None:
+        self._impose_lowpass(spectrum, len(self.levels) - 1)
+        for scale in range(len(self.levels) - 2, finest - 1, -1):
+            self._impose_bands(spectrum, scale)
+            self._impose_lowpass(spectrum, scale)
 
-
-def sweep(image, target, levels, groups):
-    spectrum = fft.rfft2(image)
-    spectrum[0, 0] = 0
-    _lowpass(spectrum, levels[-1], len(levels) - 1, target, groups)
-    for s in range(len(levels) - 2, -1, -1):
-        _bands(spectrum, levels, s, target, groups)
-        _lowpass(spectrum, levels[s], s, target, groups)
-    if "spectral" in groups:
-        from texsel.stimuli.measuring import autocovariance
-
-        have = autocovariance((spectrum * levels[0].highpass)[None], 0).item()
-        spectrum *= 1 + levels[0].highpass ** 2 * float(
-            np.sqrt(target["highpass_variance"] / (have + FLOOR)) - 1
-        )
-    spectrum[0, 0] = 0
-    image = fft.irfft2(spectrum)
-    if "marginal" in groups:
-        _, _, skew, kurtosis, low, high = target["pixel"].tolist()
-        image = np.clip(match_moments(image / image.std(ddof=1), skew, kurtosis), low, high)
-    return image
-
-
-def iterate(
-    start: np.ndarray,
-    target: Fields,
-    levels: tuple[Level, ...],
-    groups: frozenset[str],
-    iterations: int,
-    cautious: bool,
-) -> np.ndarray:
-    image = previous = start
-    for i in range(iterations):
-        m = 0 if cautious or i >= iterations - P["tail"] else P["mom"]
-        image, previous = sweep(image + m * (image - previous), target, levels, groups), image
-    return image
+    def run(self, start: np.ndarray, iterations: int) -> np.ndarray:
+        spectrum = fft.rfft2(start)
+        for finest in range(len(self.levels) - 2, 0, -1):
+            first = crop(spectrum, self.levels[finest].shape)
+            current = previous = first
+            for _ in range(int(P[f"p{min(finest, 3)}"])):
+                current, previous = (
+                    current + (0 if self.cautious else P["momc"]) * (current - previous),
+                    current,
+                )
+                self._sweep(current, finest)
+            add_cropped(spectrum, current - first)
+        previous = spectrum
+        for i in range(iterations):
+            end = i >= iterations - P["tail"]
+            self.g = P["last"] if end else 1.0
+            spectrum, previous = (
+                spectrum + (0 if self.cautious else P["mom"] * self.g) * (spectrum - previous),
+                spectrum,
+            )
+            self._sweep(spectrum, 0)
+            image = self._impose_pixels(spectrum)
+            spectrum = fft.rfft2(image)
+        return image

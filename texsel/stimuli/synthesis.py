@@ -18,7 +18,7 @@ from texsel.stimuli.batches import (
 from texsel.stimuli.geometry import DEFAULT_ITERATIONS, ImageError, check_count, check_geometry
 from texsel.stimuli.pyramid import build_pyramid
 from texsel.stimuli.statistics import GROUPS, TextureStatistics, check_groups, group_errors
-from texsel.stimuli.sweeps import iterate, starting_noise
+from texsel.stimuli.sweeps import Sweeper
 
 # A mean error below this is a fair match, however good the starting noise happened to be.
 ACCEPTABLE_ERROR = 0.1
@@ -51,9 +51,10 @@ def _synthesize_one(
         return float(np.nansum([errors[name] for name in GROUPS if name in groups]))
 
     for cautious in (False, True):
-        start = starting_noise(target, levels, groups, rng)
+        sweeper = Sweeper(target, levels, groups, cautious)
+        start = sweeper.starting_noise(rng)
         with np.errstate(all="ignore"):
-            image = iterate(start, target, levels, groups, iterations, cautious)
+            image = sweeper.run(start, iterations)
         if not np.isfinite(image).all() or image.min() == image.max():
             continue
         errors = errors_of(image)
