@@ -55,11 +55,23 @@ def checked_images(images: Array) -> np.ndarray:
     if pixels.size == 0:
         raise InputError(f"Shape {pixels.shape} holds no pixels. Give at least one image.")
     for index, image in enumerate(pixels):
-        if not np.isfinite(image).all():
-            raise ImageError(index, "has NaN or infinite pixels. Fill them in, or leave it out.")
-        if image.min() == image.max():
-            raise ImageError(index, "is constant, so it has no texture. Leave it out.")
+        _check_intensities(index, float(image.min()), float(image.max()))
     return pixels
+
+
+def _check_intensities(index: int, low: float, high: float) -> None:
+    """Stimuli are float32, so an image's contrast must survive in that type."""
+    if not np.isfinite([low, high]).all():
+        raise ImageError(index, "has NaN or infinite pixels. Fill them in, or leave it out.")
+    if low == high:
+        raise ImageError(index, "is constant, so it has no texture. Leave it out.")
+    peak = max(-low, high)
+    if not 1e-30 < peak < 1e30:
+        raise ImageError(index, f"reaches {peak:.3g}, too extreme for float32. Rescale it.")
+    if high - low < 1e-6 * peak:
+        raise ImageError(
+            index, "is constant to six digits. Subtract its mean if the rest is texture."
+        )
 
 
 def checked_seeds(seed: Seed, count: int) -> list[int]:

@@ -4,7 +4,7 @@ from numbers import Integral
 
 from texsel.errors import InputError
 
-DEFAULT_ITERATIONS = 30
+DEFAULT_ITERATIONS = 20
 MAX_SCALES = 12
 MAX_ORIENTATIONS = 16
 MAX_NEIGHBORHOOD = 21

@@ -51,7 +51,7 @@ def sandwich(left: np.ndarray, stack: np.ndarray, right: np.ndarray) -> np.ndarr
 
 @kernel
 def solve_ridge(matrices: np.ndarray, rows: np.ndarray, ridge: float) -> np.ndarray:
-    """`rows @ inv(matrices + ridge * I)` for a stack of positive semidefinite matrices (Cholesky)."""
+    """`rows @ inv(matrices + ridge * I)` for stacked semidefinite matrices, by Cholesky."""
     size = matrices.shape[1]
     lower, solutions = np.empty((size, size)), rows.copy()
     for index in range(len(matrices)):

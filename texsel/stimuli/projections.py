@@ -82,7 +82,7 @@ def _apply_power_gain(spectra: np.ndarray, gain: np.ndarray, step: float) -> Non
 def match_autocovariance(
     spectra: np.ndarray, target: np.ndarray, ridge: float, step: float
 ) -> None:
-    """Filter `spectra` in place towards autocovariances (bands, M, M); a `step` of 1 goes all the way.
+    """Filter `spectra` in place towards autocovariances (bands, M, M), by a share `step`.
 
     Oversampled bands make the equations nearly singular. `ridge` is the share of the variance
     that is added to their diagonal.
@@ -116,23 +116,22 @@ def _recolouring(have: np.ndarray, want: np.ndarray) -> np.ndarray:
 def match_covariances(
     bands: np.ndarray,
     target: np.ndarray | None,
-    parents: np.ndarray | None = None,
-    parent_target: np.ndarray | None = None,
+    parents: np.ndarray | None,
+    parent_target: np.ndarray | None,
 ) -> np.ndarray:
     """Mixtures of `bands` and `parents` with target covariances among them and with the parents.
 
-    A target of None keeps those covariances as they are.
+    A `target` of None keeps the covariances among the bands as they are.
     """
     have = covariance(bands, bands)
     want = have if target is None else target
-    if parents is None:
+    if parents is None or parent_target is None:
         return mixture((_recolouring(have, want), bands))
     cross = covariance(bands, parents)
-    want_cross = cross if parent_target is None else parent_target
-    slopes = regression(parents, np.concatenate([cross, want_cross]))
+    slopes = regression(parents, np.concatenate([cross, parent_target]))
     slope, want_slope = slopes[: len(bands)], slopes[len(bands) :]
     # What the parents predict is replaced outright, and only the rest is recoloured.
-    own = _recolouring(have - slope @ cross.T, want - want_slope @ want_cross.T)
+    own = _recolouring(have - slope @ cross.T, want - want_slope @ parent_target.T)
     return mixture((own, bands), (want_slope - own @ slope, parents))
 
 
@@ -192,5 +191,5 @@ def _apply_cubic(image: np.ndarray, coefficients: tuple[float, ...]) -> None:
 
 
 def match_moments(image: np.ndarray, skew: float, kurtosis: float) -> None:
-    """Move a zero-mean (height, width) `image` towards these moments in place, at equal variance."""
+    """Move a zero-mean 2-D `image` towards these moments in place, at equal variance."""
     _apply_cubic(image, _moment_step(moments(image), skew, kurtosis))

@@ -19,8 +19,9 @@ from texsel.stimuli.kernels import kernel
 RADIAL_STEPS = 256
 ANGULAR_STEPS = 1024
 
-# A scale is weak at the edges of its octaves. Its inverse filters make up for that, this far.
-INVERSE_RIDGE = 0.5
+# A scale is weak at the edges of its octaves. Its inverse filters divide by its power there,
+# plus this ridge.
+INVERSE_RIDGE = 1.0
 
 
 def _radial_split(radius: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

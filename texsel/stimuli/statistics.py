@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from texsel.errors import InputError, suggest
-from texsel.stimuli.analysis import NEGLIGIBLE_VARIANCE, Fields, analyse
+from texsel.stimuli.analysis import Fields, analyse
 from texsel.stimuli.batches import Array, checked_images, each_image, like, to_numpy
 from texsel.stimuli.geometry import check_geometry
 
@@ -89,56 +89,6 @@ def _group_matrices(batch: Fields) -> Fields:
         name: np.concatenate([part.reshape(len(part), part[0].size) for part in parts], 1)
         for name, parts in members.items()
     }
-
-
-def _dimensionless(image: Fields) -> Fields:
-    """One image's statistics, in units of the target's SD, as correlations and logarithms."""
-
-    def spread(variance: np.ndarray) -> np.ndarray:
-        return np.sqrt(np.abs(variance) + NEGLIGIBLE_VARIANCE)
-
-    def diagonal(matrices: np.ndarray) -> np.ndarray:
-        return np.diagonal(matrices, axis1=-2, axis2=-1)
-
-    def outer(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        return first[..., :, None] * second[..., None, :]
-
-    centre = image["lowpass_autocovariance"].shape[-1] // 2
-    lowpass = spread(image["lowpass_autocovariance"][:, centre, centre])
-    magnitude = spread(diagonal(image["magnitude_covariance"]))
-    real = spread(diagonal(image["real_covariance"]))
-    doubled = np.tile(real[1:], 2)  # doubling a phase keeps the power
-    mean, variance, skew, kurtosis = image["pixel"][:4]
-    skews, kurtoses = image["lowpass_moments"].T
-    autocorrelation = image["lowpass_autocovariance"] / lowpass[:, None, None] ** 2
-    members = {
-        "marginal": [mean, np.log(spread(variance)), skew, skews, np.log([kurtosis, *kurtoses])],
-        "spectral": [
-            np.log(spread(image["magnitude_means"] ** 2)),
-            np.log(spread(image["highpass_variance"])),
-        ],
-        "linear_position": [autocorrelation, np.log(lowpass)],
-        "linear_scale": [image["real_parent_covariance"] / outer(real[:-1], doubled)],
-        "energy_position": [image["magnitude_autocovariance"] / magnitude[..., None, None] ** 2],
-        "energy_orientation": [
-            image["magnitude_covariance"] / outer(magnitude, magnitude),
-            np.log(magnitude),
-        ],
-        "energy_scale": [
-            image["magnitude_parent_covariance"] / outer(magnitude[:-1], magnitude[1:])
-        ],
-    }
-    return {name: np.concatenate([np.ravel(p) for p in parts]) for name, parts in members.items()}
-
-
-def group_errors(reached: Fields, target: Fields) -> dict[str, float]:
-    """The RMS dimensionless difference in each group, or NaN for an empty group.
-
-    Both arguments are one image's statistics, in units where the target has unit variance.
-    """
-    ours, theirs = _dimensionless(reached), _dimensionless(target)
-    squares = {name: (ours[name] - theirs[name]) ** 2 for name in GROUPS}
-    return {name: float(np.sqrt(s.mean())) if s.size else np.nan for name, s in squares.items()}
 
 
 def texture_statistics(

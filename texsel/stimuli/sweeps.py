@@ -21,58 +21,91 @@ from texsel.stimuli.projections import (
 )
 from texsel.stimuli.pyramid import Level, add_bands, add_cropped, crop, mirrored, oriented_bands
 
-P = dict(
-    mom=0.8,
-    momc=0.8,
-    rl=0.03,
-    rm=0.1,
-    gm=1.3,
-    gr=1.0,
-    gl=0.7,
-    ga=1.0,
-    p1=8,
-    p2=8,
-    p3=0,
-    last=1.0,
-    tail=0,
-    pix=0,
-    rep=1,
-)
+LOWPASS_RIDGE = 0.03
+MAGNITUDE_RIDGE = 0.15
+# The low-pass reconstructions overlap, so each frequency is corrected several times in a sweep.
+LOWPASS_STEP = 0.6
+# Starting power at every frequency, so that no band is exactly zero and without a phase.
+DITHER_POWER = 1e-8
 
 
-@dataclass
+@dataclass(frozen=True)
+class Pace:
+    """How boldly to iterate."""
+
+    extrapolation: float  # share of a sweep's change that is added again before the next sweep
+    coarse_extrapolation: float  # the same, while only coarse scales are swept
+    magnitude_step: float  # above 1, since the pyramid keeps only part of a change to its bands
+
+
+BRISK = Pace(extrapolation=0.77, coarse_extrapolation=0.87, magnitude_step=1.7)
+CAUTIOUS = Pace(extrapolation=0.3, coarse_extrapolation=0.3, magnitude_step=0.8)
+
+
+def starting_noise(
+    target: Fields, levels: tuple[Level, ...], groups: frozenset[str], rng: np.random.Generator
+) -> np.ndarray:
+    """Gaussian noise whose smooth spectrum has about the target's energy in each pyramid band.
+
+    It is white if no imposed group describes the spectrum, so that an ablation is complete.
+    """
+    noise = rng.standard_normal(levels[0].shape, np.float32)
+    if not groups & {"spectral", "linear_position"}:
+        return noise
+
+    def power(gain: np.ndarray, variance: np.ndarray, scale: int) -> np.ndarray:
+        return gain**2 * abs(float(variance)) / (gain**2).mean() / 4**scale
+
+    *scales, residual = levels
+    envelope = DITHER_POWER + power(scales[0].highpass, target["highpass_variance"], 0)
+    for scale, level in enumerate(scales):
+        gains = (level.oriented + mirrored(level.oriented))[..., : level.shape[1] // 2 + 1]
+        for gain, variance in zip(gains, target["real_covariance"][scale].diagonal(), strict=True):
+            add_cropped(envelope, power(gain, variance, scale))
+    variance = 4 * target["residual_covariance"][0, 0]
+    add_cropped(envelope, power(residual.lowpass, variance, len(scales)))
+    return fft.irfft2(fft.rfft2(noise) * np.sqrt(envelope))
+
+
+@dataclass(frozen=True)
 class Sweeper:
-    """Imposes the chosen `groups` of one image's `target` statistics on a spectrum, in place."""
+    """Imposes the chosen `groups` of one image's `target` statistics."""
 
     target: Fields
     levels: tuple[Level, ...]
     groups: frozenset[str]
-    cautious: bool
-    g: float = 1.0
+    pace: Pace
 
-    def starting_noise(self, rng: np.random.Generator) -> np.ndarray:
-        """Gaussian noise whose smooth spectrum has the target's energy in each pyramid band."""
-        noise = rng.standard_normal(self.levels[0].shape, np.float32)
-        if not self.groups & {"spectral", "linear_position"}:
-            return noise
+    def run(self, start: np.ndarray, iterations: int) -> np.ndarray:
+        """The image after `iterations` full sweeps, which follow sweeps of coarse scales alone."""
+        spectrum = fft.rfft2(start)
+        for finest in range(len(self.levels) - 2, 0, -1):
+            # The largest of these grids costs more than all the others together.
+            self._settle(spectrum, finest, iterations // 2 if finest == 1 else iterations)
+        previous = spectrum
+        for _ in range(iterations):
+            ahead = spectrum + self.pace.extrapolation * (spectrum - previous)
+            self._sweep(ahead, 0)
+            self._impose_highpass(ahead)
+            image = self._impose_pixels(ahead)
+            spectrum, previous = fft.rfft2(image), spectrum
+        return image
 
-        def power(gain: np.ndarray, variance: float, scale: int) -> np.ndarray:
-            return gain**2 * variance / (gain**2).mean() / 4**scale
+    def _settle(self, spectrum: np.ndarray, finest: int, sweeps: int) -> None:
+        """Sweep down to scale `finest` only. Fine scales converge sooner under settled parents."""
+        first = current = previous = crop(spectrum, self.levels[finest].shape)
+        for _ in range(sweeps):
+            ahead = current + self.pace.coarse_extrapolation * (current - previous)
+            self._sweep(ahead, finest)
+            current, previous = ahead, current
+        add_cropped(spectrum, current - first)
 
-        *scales, residual = self.levels
-        envelope = power(scales[0].highpass, float(self.target["highpass_variance"]), 0)
-        for scale, level in enumerate(scales):
-            gains = (level.oriented + mirrored(level.oriented))[..., : level.shape[1] // 2 + 1]
-            for k, gain in enumerate(gains):
-                add_cropped(
-                    envelope, power(gain, self.target["real_covariance"][scale, k, k], scale)
-                )
-        variance = 4 * self.target["residual_covariance"][0, 0]
-        add_cropped(envelope, power(residual.lowpass, variance, len(scales)))
-        return fft.irfft2(fft.rfft2(noise) * np.sqrt(np.abs(envelope) + 1e-8))
-
-    def _wanted(self, group: str, field: str, scale: int) -> np.ndarray | None:
-        return self.target[field][scale] if group in self.groups else None
+    def _sweep(self, spectrum: np.ndarray, finest: int) -> None:
+        """Each step edits `spectrum` in place, so the next one measures what is really there."""
+        self._impose_lowpass(spectrum, len(self.levels) - 1)
+        for scale in range(len(self.levels) - 2, finest - 1, -1):
+            self._impose_bands(spectrum, scale)
+            self._impose_lowpass(spectrum, scale)
 
     def _impose_lowpass(self, spectrum: np.ndarray, scale: int) -> None:
         """Autocovariance, skew and kurtosis of the reconstruction from `scale` and coarser."""
@@ -80,61 +113,59 @@ class Sweeper:
         before = crop(spectrum, level.shape) * level.partial
         after = before.copy()
         if "linear_position" in self.groups:
-            match_autocovariance(after[None], lags[None], P["rl"], P["gl"])
+            match_autocovariance(after[None], lags[None], LOWPASS_RIDGE, LOWPASS_STEP)
         if "marginal" in self.groups and lags.max() > NEGLIGIBLE_VARIANCE:
             image = fft.irfft2(after)
             match_moments(image, *self.target["lowpass_moments"][scale])
             after = fft.rfft2(image)
         add_cropped(spectrum, (after - before) * level.lowpass)
 
-    def _magnitude_change(
-        self, bands: np.ndarray, parents: np.ndarray | None, scale: int
-    ) -> np.ndarray:
-        """The change to complex bands that imposes the means and covariances of their magnitudes."""
-        centred, means = old = centred_magnitudes(bands)
-        among = self._wanted("energy_orientation", "magnitude_covariance", scale)
-        if parents is None:
-            centred = match_covariances(centred, among)
-        else:
-            across = self._wanted("energy_scale", "magnitude_parent_covariance", scale)
-            centred = match_covariances(centred, among, centred_magnitudes(parents)[0], across)
-        if "energy_position" in self.groups:
-            spectra = fft.rfft2(centred.reshape(-1, *self.levels[scale].shape))
-            match_autocovariance(
-                spectra, self.target["magnitude_autocovariance"][scale], P["rm"], P["ga"]
-            )
-            centred = fft.irfft2(spectra, overwrite_x=True).reshape(bands.shape)
-        if "spectral" in self.groups:
-            means = self.target["magnitude_means"][1:-1].reshape(-1, len(bands))[scale]
-        return magnitude_change(
-            bands,
-            old,
-            (centred, means.astype(np.float32)),
-            1.0 if self.cautious else P["gm"] * self.g,
-        )
-
     def _impose_bands(self, spectrum: np.ndarray, scale: int) -> None:
-        level, coarsest = self.levels[scale], scale == len(self.levels) - 2
-        bands = oriented_bands(spectrum, level, level.shape)
-        parents = (
-            None if coarsest else oriented_bands(spectrum, self.levels[scale + 1], level.shape)
-        )
-        change = self._magnitude_change(bands, parents, scale)
+        """Everything about one scale's oriented bands, given the next coarser scale."""
+        level, parent_level = self.levels[scale : scale + 2]
+        bands, parents = oriented_bands(spectrum, level, level.shape), None
+        if parent_level is not self.levels[-1]:
+            parents = oriented_bands(spectrum, parent_level, level.shape)
+        old = centred_magnitudes(bands)
+        new = self._matched_magnitudes(*old, parents, scale)
+        change = magnitude_change(bands, old, new, self.pace.magnitude_step)
         if parents is not None and "linear_scale" in self.groups:
             doubled = doubled_phase(parents)
             have = covariance(bands.real + change.real, doubled)
             weights = regression(doubled, self.target["real_parent_covariance"][scale] - have)
             # A band holds one side of the frequency plane, so it keeps half of a real change.
-            change.real += mixture((2 * P["gr"] * self.g * weights, doubled))
+            change.real += mixture((2 * weights, doubled))
         add_bands(spectrum, level, change)
 
-    def _impose_pixels(self, spectrum: np.ndarray) -> np.ndarray:
-        """The image of `spectrum`, with the high-pass variance and the pixel statistics imposed."""
+    def _matched_magnitudes(
+        self, centred: np.ndarray, means: np.ndarray, parents: np.ndarray | None, scale: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Centred magnitudes with the target's covariances, and the means that go with them."""
+        among = across = predictors = None
+        if "energy_orientation" in self.groups:
+            among = self.target["magnitude_covariance"][scale]
+        if "energy_scale" in self.groups and parents is not None:
+            across = self.target["magnitude_parent_covariance"][scale]
+            predictors = centred_magnitudes(parents)[0]
+        centred = match_covariances(centred, among, predictors, across)
+        if "energy_position" in self.groups:
+            spectra = fft.rfft2(centred.reshape(-1, *self.levels[scale].shape))
+            lags = self.target["magnitude_autocovariance"][scale]
+            match_autocovariance(spectra, lags, MAGNITUDE_RIDGE, 1.0)
+            centred = fft.irfft2(spectra, overwrite_x=True).reshape(centred.shape)
+        if "spectral" in self.groups:
+            means = self.target["magnitude_means"][1:-1].reshape(-1, len(means))[scale]
+        return centred, means.astype(np.float32)
+
+    def _impose_highpass(self, spectrum: np.ndarray) -> None:
         if "spectral" in self.groups:
             highpass = self.levels[0].highpass
             have = autocovariance((spectrum * highpass)[None], 0).item()
             gain = float(np.sqrt(abs(self.target["highpass_variance"]) / (have + TINY)))
             spectrum *= 1 + (gain - 1) * highpass**2
+
+    def _impose_pixels(self, spectrum: np.ndarray) -> np.ndarray:
+        """The image of `spectrum`, with the target's mean, variance, skew, kurtosis and range."""
         spectrum[0, 0] = 0
         image = fft.irfft2(spectrum)
         if "marginal" in self.groups:
@@ -142,35 +173,4 @@ class Sweeper:
             image /= image.std(ddof=1)
             match_moments(image, skew, kurtosis)
             image.clip(low, high, out=image)
-        return image
-
-    def _sweep(self, spectrum: np.ndarray, finest: int) -> None:
-        self._impose_lowpass(spectrum, len(self.levels) - 1)
-        for scale in range(len(self.levels) - 2, finest - 1, -1):
-            self._impose_bands(spectrum, scale)
-            self._impose_lowpass(spectrum, scale)
-
-    def run(self, start: np.ndarray, iterations: int) -> np.ndarray:
-        spectrum = fft.rfft2(start)
-        for finest in range(len(self.levels) - 2, 0, -1):
-            first = crop(spectrum, self.levels[finest].shape)
-            current = previous = first
-            for _ in range(int(P[f"p{min(finest, 3)}"])):
-                current, previous = (
-                    current + (0 if self.cautious else P["momc"]) * (current - previous),
-                    current,
-                )
-                self._sweep(current, finest)
-            add_cropped(spectrum, current - first)
-        previous = spectrum
-        for i in range(iterations):
-            end = i >= iterations - P["tail"]
-            self.g = P["last"] if end else 1.0
-            spectrum, previous = (
-                spectrum + (0 if self.cautious else P["mom"] * self.g) * (spectrum - previous),
-                spectrum,
-            )
-            self._sweep(spectrum, 0)
-            image = self._impose_pixels(spectrum)
-            spectrum = fft.rfft2(image)
         return image

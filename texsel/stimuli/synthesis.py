@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,12 +17,16 @@ from texsel.stimuli.batches import (
     like,
 )
 from texsel.stimuli.geometry import DEFAULT_ITERATIONS, ImageError, check_count, check_geometry
+from texsel.stimuli.mismatch import group_errors
 from texsel.stimuli.pyramid import build_pyramid
-from texsel.stimuli.statistics import GROUPS, TextureStatistics, check_groups, group_errors
-from texsel.stimuli.sweeps import Sweeper
+from texsel.stimuli.statistics import GROUPS, TextureStatistics, check_groups
+from texsel.stimuli.sweeps import BRISK, CAUTIOUS, Sweeper, starting_noise
 
-# A mean error below this is a fair match, however good the starting noise happened to be.
+# A mean error over the imposed groups below this needs no second attempt.
 ACCEPTABLE_ERROR = 0.1
+# Attempts are compared with this floor on each band's share of the variance. Without it, a trace of
+# noise in a grating's empty bands would outweigh a faithful grating.
+VISIBLE_VARIANCE = 1e-3
 
 Job = tuple[Fields, np.random.Generator]
 
@@ -34,34 +39,52 @@ class Synthesis:
     errors: dict[str, Array]  # group -> (n,) RMS dimensionless error; NaN for an empty group
 
 
+class _Attempt(NamedTuple):
+    image: np.ndarray
+    errors: dict[str, float]
+    missed: float  # the mean error over the imposed groups
+
+
 def _synthesize_one(
     job: Job, shape: tuple[int, int], groups: frozenset[str], iterations: int
 ) -> tuple[np.ndarray, dict[str, float]] | None:
-    """One image and its errors, or None if even the cautious iteration diverges."""
+    """One image and its errors, or None if it diverged.
+
+    A poor result is tried again at a cautious pace, and the better of the two is kept. It has
+    diverged if it is then neither acceptable nor closer to the target than its starting noise.
+    """
     statistics, rng = job
     mean, deviation = statistics["pixel"][0], np.sqrt(statistics["pixel"][1])
     target = rescaled(statistics, 1 / deviation, 0)
     scales, orientations, neighborhood, _ = target["magnitude_autocovariance"].shape
     levels = build_pyramid(shape, scales, orientations, np.float32)
 
-    def errors_of(image: np.ndarray) -> dict[str, float]:
-        return group_errors(analyse(image, scales, orientations, neighborhood, np.float32), target)
+    start = starting_noise(target, levels, groups, rng)
 
-    def imposed(errors: dict[str, float]) -> float:
-        return float(np.nansum([errors[name] for name in GROUPS if name in groups]))
-
-    for cautious in (False, True):
-        sweeper = Sweeper(target, levels, groups, cautious)
-        start = sweeper.starting_noise(rng)
-        with np.errstate(all="ignore"):
-            image = sweeper.run(start, iterations)
+    def assess(image: np.ndarray) -> _Attempt:
         if not np.isfinite(image).all() or image.min() == image.max():
-            continue
-        errors = errors_of(image)
-        missed = imposed(errors)
-        if missed <= ACCEPTABLE_ERROR * len(groups) or missed < imposed(errors_of(start)):
-            return mean + deviation * image, errors
-    return None
+            return _Attempt(image, {}, np.inf)
+        reached = analyse(image, scales, orientations, neighborhood, np.float32)
+        visible = group_errors(reached, target, VISIBLE_VARIANCE)
+        missed = np.nansum([visible[name] for name in GROUPS if name in groups])
+        return _Attempt(image, group_errors(reached, target), missed / max(len(groups), 1))
+
+    with np.errstate(all="ignore"):  # overflow in a diverging attempt is caught by `assess`
+        best = assess(Sweeper(target, levels, groups, BRISK).run(start, iterations))
+        if best.missed > ACCEPTABLE_ERROR:
+            retry = assess(Sweeper(target, levels, groups, CAUTIOUS).run(start, 2 * iterations))
+            best = retry if retry.missed < best.missed else best
+    if best.missed > ACCEPTABLE_ERROR and best.missed >= assess(start).missed:
+        return None
+    return mean + deviation * best.image, best.errors
+
+
+def _keep_work_arrays_on_the_heap() -> None:
+    """Free one large block, after which glibc stops returning smaller ones to the system.
+
+    Otherwise every sweep faults its work arrays in afresh, which takes a quarter of the time.
+    """
+    np.empty(30 << 20, np.uint8)
 
 
 def _synthesize_all(
@@ -71,10 +94,11 @@ def _synthesize_all(
     iterations: int,
     kind: Array,
 ) -> Synthesis:
-    """Run `job(index)` for each image of an (n, height, width) result, of the same kind as `kind`."""
+    """An (n, height, width) result, NumPy or torch like `kind`, from each `job(index)`."""
     check_count("iterations", iterations, 1)
     count, height, width = shape
     images = np.empty(shape, np.float32)
+    _keep_work_arrays_on_the_heap()
 
     def compute(index: int) -> dict[str, float]:
         result = _synthesize_one(job(index), (height, width), groups, iterations)
