@@ -1,0 +1,5 @@
+"""Networks, the layers that they offer, and reading those layers' responses."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,60 @@
+"""Pairs of stimuli made from one original: a naturalistic texture (CM) and its noise (SM)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from texsel.errors import InputError
+from texsel.stimuli.geometry import ImageError
+from texsel.stimuli.noise import phase_randomize
+from texsel.stimuli.synthesis import synthesize_with_errors
+
+# Users' seeds are below 2**32, so these offsets give streams that no other seed reaches.
+_NEXT_SAMPLE = 2**32
+_CONTROL = 2**60
+
+
+@dataclass(frozen=True)
+class Pairs:
+    cm: np.ndarray  # (pairs, height, width), in the originals' units
+    sm: np.ndarray
+    source: np.ndarray  # (pairs,), the original behind each pair
+    errors: dict[str, np.ndarray]  # the remaining error of each CM image, by group of statistics
+
+
+def _draws(originals: np.ndarray, samples: int, seed: int) -> tuple[np.ndarray, list[int]]:
+    source, sample = np.divmod(np.arange(len(originals) * samples), samples)
+    return source, [seed + int(k) * _NEXT_SAMPLE for k in sample]
+
+
+def texture_pairs(
+    originals: np.ndarray, names: Sequence[str], samples: int, seed: int, **synthesis: Any
+) -> Pairs:
+    """`samples` pairs from each of `originals`, (n, height, width). Errors use their `names`."""
+    source, seeds = _draws(originals, samples, seed)
+    try:
+        result = synthesize_with_errors(originals[source], seeds, **synthesis)
+    except ImageError as error:
+        raise InputError(f"{names[source[error.index]]} {error.cause}") from None
+    sm = phase_randomize(originals[source], seeds)
+    return Pairs(np.asarray(result.images), np.asarray(sm, np.float32), source, result.errors)
+
+
+def noise_pairs(originals: np.ndarray, samples: int, seed: int) -> Pairs:
+    """The null control: a second, independent SM image stands where the CM image would."""
+    source, seeds = _draws(originals, samples, seed)
+    cm = phase_randomize(originals[source], [each + _CONTROL for each in seeds])
+    sm = phase_randomize(originals[source], seeds)
+    return Pairs(np.asarray(cm, np.float32), np.asarray(sm, np.float32), source, {})
+
+
+def quantize_pair(cm: np.ndarray, sm: np.ndarray, bits: int) -> tuple[np.ndarray, np.ndarray]:
+    """Both images as integers. One gain about their mean keeps both in range, with no clipping."""
+    both = np.stack([cm, sm]).astype(np.float64)
+    mean = float(np.clip(both.mean(), 1, 254))
+    overshoot = max(1, (both.max() - mean) / (255 - mean), (mean - both.min()) / mean)
+    scaled = (mean + (both - mean) / overshoot) * (2**bits - 1) / 255
+    cm_levels, sm_levels = scaled.round().astype(f"uint{bits}")
+    return cm_levels, sm_levels
