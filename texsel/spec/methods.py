@@ -1,0 +1,18 @@
+"""The version of each method, which is part of every id that it produces.
+
+Raise one whenever a change alters its numbers: the next run then recomputes its descendants,
+and workers of another version leave its jobs alone.
+"""
+
+VERSIONS = {
+    "texture_pairs": 1,
+    "noise_pairs": 1,
+    "photographs": 1,
+    "timm": 1,
+    "torchvision": 1,
+    "pair_responses": 1,
+    "photograph_responses": 1,
+    "modulation": 1,
+    "sparseness": 1,
+    "layer_stats": 1,
+}

@@ -1,0 +1,162 @@
+"""Resolving a set of stimuli to images by checksum, and to one synthesis request per family."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from texsel.digests import content_id
+from texsel.errors import InputError, suggest
+from texsel.spec.graph import Graph, blame, locate
+from texsel.spec.language import NoisePairs, Photographs, TexturePairs
+from texsel.spec.sweeps import Arm
+from texsel.stimuli.geometry import check_geometry
+from texsel.stimuli.images import read_pixels, read_texture
+from texsel.stimuli.sources import ImageFile, ImageSet, open_images
+
+MAX_FAMILY_PIXELS = 2**29  # a family's CM images are made, and read, in one piece
+MAX_PAIRS = 100_000
+
+
+@dataclass(frozen=True)
+class Resolved:
+    stimulus_set_id: str
+    family_names: dict[str, str]  # by family id, as this experiment's folders spell them
+
+
+class StimulusResolver:
+    def __init__(self, graph: Graph, cleanup: ExitStack) -> None:
+        self._graph, self._cleanup = graph, cleanup
+        self._opened: dict[Path, ImageSet] = {}
+        self._resolved: dict[object, Resolved] = {}
+
+    def resolve(self, arm: Arm, name: str) -> Resolved:
+        stimuli = arm.experiment.stimuli[name]
+        key = stimuli, arm.experiment.images[stimuli.images]
+        if key not in self._resolved:
+            with blame(arm.document, "images", stimuli.images, "path"):
+                images = self._open(locate(arm.document, key[1].path))
+            if isinstance(stimuli, Photographs):
+                self._resolved[key] = self._photographs(arm, name, stimuli, images)
+            else:
+                self._resolved[key] = self._pairs(arm, name, stimuli, images)
+        return self._resolved[key]
+
+    def _open(self, path: Path) -> ImageSet:
+        if not path.exists():
+            beside = sorted(each.name for each in path.parent.glob("[!.]*"))
+            hint = suggest(path.name, beside) if beside else "Paths start at the experiment file."
+            raise InputError(f"There is no folder or archive {path}. {hint}")
+        if path not in self._opened:
+            self._opened[path] = self._cleanup.enter_context(open_images(path))
+        return self._opened[path]
+
+    def _register(self, files: Iterable[ImageFile]) -> None:
+        for file in files:
+            row = {"image_id": file.sha256, "file_name": str(file.name)[-255:]}
+            self._graph.add("Image", file.sha256, row)
+            self._graph.files[file.sha256] = file.path
+
+    def _photographs(self, arm: Arm, name: str, spec: Photographs, images: ImageSet) -> Resolved:
+        with blame(arm.document, "stimuli", name, "count"):
+            chosen = _draw(images.files, spec.count, spec.seed, str(images.origin), "count")
+        self._register(chosen)
+        members = [file.sha256 for file in chosen]
+        row = self._graph.recipe("stimulus_set", spec.use, {}, members)
+        set_id = row["stimulus_set_id"]
+        self._graph.add("StimulusSet", set_id, row | {"set_size": len(chosen)})
+        for image_id in members:
+            part = {"stimulus_set_id": set_id, "image_id": image_id}
+            self._graph.add("StimulusSet.Photograph", set_id + image_id, part)
+
+        def check() -> None:
+            with blame(arm.document, "images", spec.images, "path"):
+                for file in chosen:
+                    read_pixels(file.path, file.shown)
+
+        self._graph.checks["StimulusSet", set_id] = check
+        return Resolved(set_id, {})
+
+    def _pairs(self, arm: Arm, name: str, spec: NoisePairs, images: ImageSet) -> Resolved:
+        if isinstance(spec, TexturePairs):
+            with blame(arm.document, "stimuli", name, "size"):
+                check_geometry(*spec.size, spec.scales, spec.orientations, spec.neighborhood)
+        names: dict[str, str] = {}
+        with blame(arm.document, "images", spec.images, "path"):
+            by_file = arm.experiment.images[spec.images].families == "files"
+            families = images.by_file() if by_file else images.by_folder()
+            for family, files in families.items():
+                family_id = self._family(family, files)
+                if names.setdefault(family_id, family) != family:
+                    raise InputError(
+                        f"The families '{names[family_id]}' and '{family}' hold the same images. "
+                        "Remove one."
+                    )
+        with blame(arm.document, "stimuli", name, "per_family"):
+            members = [
+                self._request(arm, spec, family_id, family, families[family])
+                for family_id, family in sorted(names.items())
+            ]
+            pairs = sum(self._graph.rows["StimulusRequest"][each]["pairs"] for each in members)
+            if pairs > MAX_PAIRS:
+                raise InputError(f"That is {pairs:,} pairs; the limit is {MAX_PAIRS:,}. Use fewer.")
+        parameters = spec.model_dump(exclude={"use", "images", "per_family"})
+        row = self._graph.recipe("stimulus_set", spec.use, parameters, members)
+        set_id = row["stimulus_set_id"]
+        self._graph.add("StimulusSet", set_id, row | {"set_size": pairs})
+        for family_id, stimulus_id in zip(sorted(names), members, strict=True):
+            part = {"stimulus_set_id": set_id, "family_id": family_id, "stimulus_id": stimulus_id}
+            self._graph.add("StimulusSet.Family", set_id + stimulus_id, part)
+        return Resolved(set_id, {family_id: family[-255:] for family_id, family in names.items()})
+
+    def _family(self, name: str, files: list[ImageFile]) -> str:
+        self._register(files)
+        members = sorted({file.sha256 for file in files})
+        family_id = content_id("texture_family", members)
+        row = {"family_id": family_id, "family": name[-255:], "family_size": len(members)}
+        self._graph.add("TextureFamily", family_id, row)
+        for image_id in members:
+            part = {"family_id": family_id, "image_id": image_id}
+            self._graph.add("TextureFamily.Member", family_id + image_id, part)
+        return family_id
+
+    def _request(
+        self, arm: Arm, spec: NoisePairs, family_id: str, family: str, files: list[ImageFile]
+    ) -> str:
+        chosen = _draw(files, spec.per_family, spec.seed, f"The family '{family}'", "per_family")
+        pairs = len(chosen) * spec.samples
+        if pairs * spec.size[0] * spec.size[1] > MAX_FAMILY_PIXELS:
+            raise InputError(
+                f"{pairs:,} pairs of this size in the family '{family}' pass the limit of "
+                f"{MAX_FAMILY_PIXELS:,} pixels. Use fewer, or a smaller size."
+            )
+        originals = [file.sha256 for file in chosen]
+        parameters = spec.model_dump(exclude={"use", "images", "per_family"})
+        row = self._graph.recipe("stimulus", spec.use, parameters, family_id, originals)
+        key = {"family_id": family_id, "stimulus_id": row["stimulus_id"]}
+        self._graph.add("StimulusRequest", row["stimulus_id"], row | key | {"pairs": pairs})
+        for image_id in originals:
+            part = key | {"image_id": image_id}
+            self._graph.add("StimulusRequest.Original", row["stimulus_id"] + image_id, part)
+
+        def check() -> None:
+            with blame(arm.document, "images", spec.images, "path"):
+                for file in files:
+                    read_texture(file.path, file.shown, spec.size, spec.fit)
+
+        self._graph.checks["StimulusRequest", row["stimulus_id"]] = check
+        return row["stimulus_id"]
+
+
+def _draw(
+    files: list[ImageFile], count: int | None, seed: int, holder: str, key: str
+) -> list[ImageFile]:
+    """`count` different files, by checksum. A larger draw holds a smaller one."""
+    distinct = {file.sha256: file for file in files}
+    if count is not None and count > len(distinct):
+        raise InputError(
+            f"{holder} has {len(distinct)} different images, fewer than {key}: {count}. "
+            f"Lower {key}, or leave it out to use them all."
+        )
+    drawn = sorted(distinct, key=lambda sha256: content_id(seed, sha256))[:count]
+    return [distinct[sha256] for sha256 in sorted(drawn)]

@@ -1,0 +1,147 @@
+"""Expanding a sweep into arms. `$name` stands for a whole value, and `${name}` for part of one."""
+
+import itertools
+import json
+import math
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from texsel.errors import suggest
+from texsel.spec.document import Document, Location
+from texsel.spec.language import Experiment
+from texsel.spec.validation import validate
+
+MAX_RUNS = 10_000  # arms times models
+MAX_VALUE_LENGTH = 1000
+MAX_LABEL_LENGTH = 4000
+_NAME = r"[A-Za-z_][A-Za-z0-9_]{0,63}"
+VARIABLE = re.compile(rf"^\$({_NAME})$|\$\{{({_NAME})\}}")
+
+
+@dataclass(frozen=True)
+class Arm:
+    """One model under one choice of the variables that bear on it."""
+
+    model: str
+    factors: dict[str, str]  # each variable's value, as written
+    experiment: Experiment  # with the values filled in, and this model alone
+    document: Document
+
+    @property
+    def label(self) -> str:
+        return ", ".join(f"{name}={value}" for name, value in self.factors.items()) or "default"
+
+
+def as_number(text: str) -> float | None:
+    try:
+        return number if math.isfinite(number := float(text)) else None
+    except ValueError:
+        return None
+
+
+def expand(document: Document) -> list[Arm]:
+    """Every model, under every combination of the variables that it or the stimuli mention."""
+    sweep = _read_sweep(document)
+    shared = {key: value for key, value in document.data.items() if key != "sweep"}
+    models = shared.pop("models", None)
+    if not isinstance(models, dict) or not models:
+        validate(document)  # raises, and says what is wrong
+    assert isinstance(models, dict)
+    common = _mentioned(document, {k: v for k, v in shared.items() if k != "name"}, (), sweep)
+    mentioned = {
+        name: common | _mentioned(document, model, ("models", name), sweep)
+        for name, model in models.items()
+    }
+    for unused in sweep.keys() - set().union(*mentioned.values()):
+        message = f"Nothing uses '{unused}'. Write ${unused} where its values belong, or remove it."
+        raise document.error(("sweep", unused), message)
+    runs = sum(math.prod(len(sweep[v]) for v in variables) for variables in mentioned.values())
+    if runs > MAX_RUNS:
+        message = f"The sweep has {runs:,} arms, and the limit is {MAX_RUNS:,}. Split it up."
+        raise document.error(("sweep",), message)
+    arms = []
+    for name, model in models.items():
+        variables = [variable for variable in sweep if variable in mentioned[name]]
+        for picks in itertools.product(*(range(len(sweep[v])) for v in variables)):
+            chosen = dict(zip(variables, picks, strict=True))
+            filled = _fill(document, shared | {"models": {name: model}}, sweep, chosen)
+            factors = {variable: _text(sweep[variable][i]) for variable, i in chosen.items()}
+            arms.append(Arm(name, factors, validate(filled), filled))
+            if len(arms[-1].label) > MAX_LABEL_LENGTH:
+                message = f"An arm's values take over {MAX_LABEL_LENGTH} characters. Sweep fewer."
+                raise document.error(("sweep",), message)
+    return arms
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _read_sweep(document: Document) -> dict[str, list[Any]]:
+    sweep = document.data.get("sweep") or {}
+    if not isinstance(sweep, dict):
+        raise document.error(("sweep",), "A sweep is a mapping, such as {seed: [0, 1, 2]}.")
+    for name, values in sweep.items():
+        here = ("sweep", name)
+        if not re.fullmatch(_NAME, name):
+            raise document.error(
+                here, f"'{name}' cannot name a variable. Use letters, digits and _."
+            )
+        if not isinstance(values, list) or not values:
+            raise document.error(here, f"'{name}' needs a list of values, such as [1, 2].")
+        seen = set()
+        for i, text in enumerate(map(_text, values)):
+            meaning = text if (number := as_number(text)) is None else number
+            if meaning in seen:
+                raise document.error((*here, i), f"'{name}' lists {text} twice. Keep one.")
+            if len(text) > MAX_VALUE_LENGTH:
+                raise document.error((*here, i), f"A value is over {MAX_VALUE_LENGTH} characters.")
+            seen.add(meaning)
+    return sweep
+
+
+def _strings(value: Any, location: Location) -> Iterator[tuple[Location, str]]:
+    if isinstance(value, str):
+        yield location, value
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _strings(item, (*location, key))
+
+
+def _mentioned(
+    document: Document, value: Any, start: Location, sweep: Mapping[str, Any]
+) -> set[str]:
+    names = set()
+    for location, text in _strings(value, start):
+        for match in VARIABLE.finditer(text):
+            if (name := match[1] or match[2]) not in sweep:
+                hint = suggest(name, sweep) if sweep else "Give its values under 'sweep'."
+                raise document.error(location, f"The sweep has no variable '{name}'. {hint}")
+            names.add(name)
+    return names
+
+
+def _fill(
+    document: Document, data: dict[str, Any], sweep: Mapping[str, list[Any]], chosen: dict[str, int]
+) -> Document:
+    """The document of one arm. A swept value keeps its own line, so that errors point at it."""
+    lines: dict[Location, int] = {}
+
+    def fill(value: Any, location: Location, origin: Location) -> Any:
+        lines[location] = document.lines.get(origin, 1)
+        if isinstance(value, dict):
+            return {
+                key: fill(item, (*location, key), (*origin, key)) for key, item in value.items()
+            }
+        if isinstance(value, list):
+            return [fill(item, (*location, i), (*origin, i)) for i, item in enumerate(value)]
+        if value is None or origin[0] in ("sweep", "name"):
+            return value
+        if whole := VARIABLE.fullmatch(value):
+            name = whole[1] or whole[2]
+            return fill(sweep[name][chosen[name]], location, ("sweep", name, chosen[name]))
+        return VARIABLE.sub(lambda part: _text(sweep[part[2]][chosen[part[2]]]), value)
+
+    return replace(document, data=fill(data, (), ()), lines=lines)
