@@ -1,0 +1,120 @@
+"""The store: files named by their SHA-256, written whole or not at all, checked when read."""
+
+import hashlib
+import os
+import shutil
+import uuid
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import safetensors.numpy
+
+from texsel.digests import file_sha256
+from texsel.errors import TexselError
+
+
+class StoreError(TexselError):
+    """A stored file is missing or damaged, or could not be written."""
+
+
+@dataclass(frozen=True)
+class Store:
+    root: Path
+
+    def _path(self, sha256: str) -> Path:
+        return self.root / sha256[:2] / sha256
+
+    def __contains__(self, sha256: str) -> bool:
+        return self._path(sha256).exists()
+
+    def put_file(self, source: Path, sha256: str) -> None:
+        """Copy in a file that had this checksum when it was named."""
+
+        def copy(target: BinaryIO) -> None:
+            with source.open("rb") as original:
+                shutil.copyfileobj(original, target)
+            target.flush()
+            if file_sha256(Path(target.name)) != sha256:
+                raise StoreError(f"{source} changed while it was being submitted. Submit again.")
+
+        self._write(sha256, copy)
+
+    def put_bytes(self, data: bytes) -> str:
+        sha256 = hashlib.sha256(data).hexdigest()
+        self._write(sha256, lambda target: target.write(data))
+        return sha256
+
+    def put_arrays(self, arrays: Mapping[str, np.ndarray]) -> "StoredArrays":
+        packed = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+        return StoredArrays(self.put_bytes(safetensors.numpy.save(packed)), self)
+
+    def _write(self, sha256: str, fill: Callable[[BinaryIO], object]) -> None:
+        """The file is on disk, under its final name, before any row can point at it."""
+        path = self._path(sha256)
+        partial = path.with_name(f"partial-{uuid.uuid4().hex}")
+        try:
+            path.parent.mkdir(exist_ok=True)
+            try:
+                with partial.open("xb") as target:
+                    fill(target)
+                    target.flush()
+                    os.fsync(target.fileno())
+                partial.replace(path)
+            finally:
+                partial.unlink(missing_ok=True)
+            _sync_folder(path.parent)
+        except OSError as error:
+            raise StoreError(
+                f"Cannot write to the store {self.root}: {error}. Fix that, and run again."
+            ) from None
+
+    def read_bytes(self, sha256: str, what: str = "A stored file") -> bytes:
+        path = self._present(sha256, what)
+        data = path.read_bytes()
+        self._check(path, hashlib.sha256(data).hexdigest(), what)
+        return data
+
+    def checked_path(self, sha256: str, what: str) -> Path:
+        """For a file too large to hold twice in memory."""
+        path = self._present(sha256, what)
+        self._check(path, file_sha256(path), what)
+        return path
+
+    def _present(self, sha256: str, what: str) -> Path:
+        if sha256 not in self:
+            raise StoreError(f"{what} is missing: {self._path(sha256)}. Restore it from a backup.")
+        return self._path(sha256)
+
+    @staticmethod
+    def _check(path: Path, found: str, what: str) -> None:
+        if found != path.name:
+            raise StoreError(
+                f"{what} is damaged: {path} does not match its checksum. Restore it from a backup."
+            )
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@dataclass(frozen=True)
+class StoredArrays:
+    """Named arrays in one safetensors file. Fetching a row gives this, and reads nothing."""
+
+    sha256: str
+    store: Store | None
+
+    def load(self) -> dict[str, np.ndarray]:
+        if self.store is None:
+            raise StoreError("This lab's arrays are in its store. Set TEXSEL_STORE to that folder.")
+        return safetensors.numpy.load(self.store.read_bytes(self.sha256, "A stored array"))
+
+    def __repr__(self) -> str:
+        return f"<arrays {self.sha256[:12]}>"

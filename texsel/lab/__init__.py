@@ -1,0 +1,1 @@
+"""Operations on the whole graph: connecting, planning, submitting, computing and status."""

@@ -1,0 +1,100 @@
+"""Connecting to a lab, and creating it on first use."""
+
+import uuid
+from pathlib import Path
+
+from texsel.db import session
+from texsel.db.address import parse_address
+from texsel.db.guards import Connection, dj
+from texsel.db.store import StoreError
+from texsel.errors import TexselError
+from texsel.tables import COMPUTED, Lab, Model, schema
+from texsel.tables.views import VIEWS, create_view
+
+FORMAT_VERSION = 1
+
+
+def connect(lab: str | Path | None = None, store: str | Path | None = None) -> None:
+    """Open `lab`, else TEXSEL_LAB, else your own embedded lab. A new lab is created.
+
+    A lab is a folder, or a `mysql://` or `postgresql://` URL. With a URL, `store` or
+    TEXSEL_STORE names the folder of its images and arrays.
+    """
+    address = parse_address(lab, store)
+    if session.is_open() and session.current().address == address:
+        return
+    opened = session.open_session(address)
+    try:
+        _activate(opened.connection)
+        if address.store:
+            _pair_with_store(address.store, private=opened.embedded is not None)
+    except BaseException as error:
+        session.close()
+        if isinstance(error, dj.errors.AccessError):
+            raise TexselError(
+                f"The account may not create or use the lab at {address.place}. Ask the server's "
+                "owner for rights on that database."
+            ) from None
+        raise
+
+
+def ensure_connected() -> None:
+    if not session.is_open():
+        connect()
+
+
+def _format_version(connection: Connection) -> int | None:
+    """Read with no table class, since a newer lab's tables may differ in any other way."""
+    table = connection.adapter.make_full_table_name(connection.server.schema, "lab")
+    if not connection.query(
+        connection.adapter.get_table_info_sql(connection.server.schema, "lab")
+    ).rowcount:
+        return None
+    return connection.query(f"SELECT MAX(format_version) FROM {table}").fetchone()[0]
+
+
+def _activate(connection: Connection) -> None:
+    schema.database = None  # DataJoint would refuse a second lab in one process
+    if (version := _format_version(connection)) is None:
+        with connection.lock("create"):
+            if (version := _format_version(connection)) is None:
+                return _create(connection)
+    if version != FORMAT_VERSION:
+        raise TexselError(
+            f"This lab has format {version}, and this texsel reads format {FORMAT_VERSION}. "
+            "Upgrade texsel; the lab was not changed."
+        )
+    return schema.activate(connection.server.schema, connection=connection, create_tables=False)
+
+
+def _create(connection: Connection) -> None:
+    """Every step can be repeated, and the lab's row comes last, so a kill here does no harm."""
+    server = connection.server
+    name = connection.adapter.quote_identifier(server.schema)
+    if server.backend == "mysql":
+        # Under MySQL's default collation, 'a' and 'A' are one key.
+        connection.query(f"CREATE DATABASE IF NOT EXISTS {name}")
+        connection.query(f"ALTER DATABASE {name} CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin")
+    schema.activate(server.schema, connection=connection, create_tables=True)
+    for table in COMPUTED:
+        table.jobs  # noqa: B018 - declares the job table, which workers would otherwise race for
+    for view in VIEWS:
+        connection.query(create_view(view, name, server.backend))
+    Lab.insert1({"lab_id": uuid.uuid4().hex, "format_version": FORMAT_VERSION})
+
+
+def _pair_with_store(store: Path, private: bool) -> None:
+    """A lab with two stores would have rows whose files only some of its users can find."""
+    marker = store / f"lab-{Lab.fetch1('lab_id')}"
+    try:
+        if marker.exists():
+            return
+        if Model():
+            raise StoreError(
+                f"{store} is not this lab's store: it has no file {marker.name}. Name the folder "
+                "that the lab's first experiment used."
+            )
+        store.mkdir(mode=0o700 if private else 0o777, parents=True, exist_ok=True)
+        marker.touch()
+    except OSError as error:
+        raise StoreError(f"Cannot use the store {store}: {error.strerror}.") from None

@@ -1,0 +1,19 @@
+"""The rows of the flat views, for one revision of one experiment."""
+
+from texsel.db import session
+from texsel.tables.base import Row
+from texsel.tables.views import select_revision
+
+_ORDER = {
+    "layer_stats": "arm_number, depth",
+    "family_stats": "arm_number, depth, family",
+    "factors": "arm, factor",
+}
+
+
+def view_rows(view: str, experiment: Row) -> list[Row]:
+    connection = session.current().connection
+    query = select_revision(view, connection.adapter.quote_identifier(connection.server.schema))
+    arguments = experiment["experiment_id"], experiment["revision"]
+    cursor = connection.query(f"{query} ORDER BY {_ORDER[view]}", arguments, as_dict=True)
+    return [dict(row) for row in cursor]

@@ -1,0 +1,53 @@
+"""Finding an experiment, and the jobs that it needs."""
+
+from typing import Any
+
+from texsel import tables
+from texsel.db.guards import dj
+from texsel.errors import InputError, suggest
+from texsel.tables import Arm, Experiment, Layer, Measurement, Probe, StatsRequest, StimulusSet
+from texsel.tables.base import Row, user
+
+
+def latest_revisions() -> Any:
+    newest = dj.U("experiment_id").aggr(Experiment, newest="max(revision)")
+    return Experiment & (Experiment.proj() * newest & "revision = newest").proj()
+
+
+def find_experiment(name: str | None, owner: str | None = None, revision: int | None = None) -> Row:
+    """The key of a revision, by default the latest of your own experiment of that name.
+
+    With no name, your only experiment. A colleague's is found too if nobody else has the name.
+    """
+    latest = latest_revisions().proj("owner", "experiment").to_dicts(order_by="experiment")
+    named = [row for row in latest if name in (None, row["experiment"])]
+    owned = [row for row in named if row["owner"] == (owner or user())]
+    found = owned if owned or owner else named
+    if not latest:
+        raise InputError("This lab has no experiments yet. Start one with 'texsel run FILE'.")
+    if not found:
+        whose = f" of {owner}" if owner else ""
+        hint = suggest(name or "", {row["experiment"]: row for row in latest})
+        raise InputError(f"There is no experiment '{name or ''}'{whose}. {hint}")
+    if len(found) > 1:
+        choices = ", ".join(f"{row['experiment']} (--owner {row['owner']})" for row in found[:12])
+        raise InputError(f"Say which experiment: {choices}.")
+    row = found[0]
+    if revision is not None and not 1 <= revision <= row["revision"]:
+        raise InputError(f"'{row['experiment']}' has revisions 1 to {row['revision']}.")
+    return {"experiment_id": row["experiment_id"], "revision": revision or row["revision"]}
+
+
+def needed_by(experiments: Any) -> dict[Any, Any]:
+    """For each computed table, the keys that the experiments matching a restriction need."""
+    requests = (StatsRequest & (Arm & experiments).proj("stats_id")).proj()
+    measurements = Measurement & (StatsRequest.Input & requests)
+    probes = Probe & measurements.proj()
+    return {
+        tables.Stimulus: (tables.StimulusRequest & (StimulusSet.Family & probes)).proj(),
+        tables.Weights: (tables.Model & requests).proj(),
+        tables.UnitResponse: probes.proj(),
+        tables.ModulationIndex: (measurements & {"measurement_method": "modulation"}).proj(),
+        tables.Sparseness: (measurements & {"measurement_method": "sparseness"}).proj(),
+        tables.LayerStats: requests * Layer.proj(),
+    }

@@ -1,0 +1,37 @@
+"""The DataJoint tables. Call `texsel.connect()` before using them."""
+
+from texsel.tables.base import Lab, Run, schema
+from texsel.tables.experiments import Arm, Experiment
+from texsel.tables.layer_stats import LayerStats, StatsRequest
+from texsel.tables.measures import Measurement, ModulationIndex, Sparseness
+from texsel.tables.models import Layer, Model, Readout, Weights
+from texsel.tables.responses import Probe, UnitResponse
+from texsel.tables.stimuli import Image, Stimulus, StimulusRequest, StimulusSet, TextureFamily
+
+COMPUTED = Stimulus, Weights, UnitResponse, ModulationIndex, Sparseness, LayerStats
+"""The tables that `populate()` fills, each after those that it needs."""
+
+__all__ = [
+    "COMPUTED",
+    "Arm",
+    "Experiment",
+    "Image",
+    "Lab",
+    "Layer",
+    "LayerStats",
+    "Measurement",
+    "Model",
+    "ModulationIndex",
+    "Probe",
+    "Readout",
+    "Run",
+    "Sparseness",
+    "StatsRequest",
+    "Stimulus",
+    "StimulusRequest",
+    "StimulusSet",
+    "TextureFamily",
+    "UnitResponse",
+    "Weights",
+    "schema",
+]

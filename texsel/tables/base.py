@@ -1,0 +1,77 @@
+"""The schema, and what every computed table shares.
+
+Columns that are not keys have names of their own in each table, even `stimulus_run` and
+`stats_run`: DataJoint joins on every shared name, so any two tables join on their keys alone.
+"""
+
+import os
+from typing import Any, ClassVar
+
+from texsel.db import guards, runs, session
+from texsel.db.guards import dj
+from texsel.db.store import Store
+from texsel.spec.methods import VERSIONS
+
+Row = dict[str, Any]
+schema = dj.Schema()
+
+
+@schema
+class Lab(dj.Manual):
+    definition = """
+    # The lab itself, in one row
+    lab_id         : varchar(32)  # random; the store has a marker of the same name
+    ---
+    format_version : int32        # of the tables and of the stored files
+    """
+
+
+@schema
+class Run(dj.Manual):
+    definition = """
+    # A process that computed rows
+    run_id               : varchar(32)
+    ---
+    run_user             : varchar(255)
+    host                 : varchar(255)
+    device               : varchar(255)
+    threads              : int32
+    texsel_version       : varchar(64)
+    texsel_commit = null : varchar(64)  # if installed from git
+    packages             : json         # versions, by name
+    started              : datetime     # UTC
+    """
+
+
+def store() -> Store:
+    return session.current().store
+
+
+def user() -> str:
+    """The account on a lab server, or the login name in an embedded lab."""
+    lab = session.current()
+    return runs.login_name() if lab.embedded else lab.connection.server.user
+
+
+def at_our_version(prefix: str, *methods: str) -> list[Row]:
+    """A restriction to the requests that this code can compute. Others are left alone."""
+    return [{f"{prefix}_method": each, f"{prefix}_version": VERSIONS[each]} for each in methods]
+
+
+class Computation(guards.Computed):
+    """A table made in DataJoint's three parts, so that no transaction is open while it computes.
+
+    `make_fetch` returns references only. `make_compute` returns the master's columns, then its
+    part rows by table name.
+    """
+
+    run_column: ClassVar[str]
+
+    def make_insert(self, key: Row, master: Row, parts: dict[str, list[Row]]) -> None:
+        import torch
+
+        run = runs.this_run(os.getpid(), user(), torch.get_num_threads())
+        Run.insert1(run, skip_duplicates=True)
+        self.insert1(key | master | {self.run_column: run["run_id"]})
+        for name, rows in parts.items():
+            getattr(self, name).insert(key | row for row in rows)

@@ -1,0 +1,52 @@
+"""Experiments: the names that people give to results, which are themselves nameless."""
+
+from texsel.db.guards import dj
+from texsel.tables.base import schema
+from texsel.tables.layer_stats import StatsRequest  # noqa: F401
+from texsel.tables.stimuli import TextureFamily  # noqa: F401
+
+
+@schema
+class Experiment(dj.Manual):
+    definition = """
+    # One revision of an experiment file
+    experiment_id   : varchar(32)   # hash of owner and name
+    revision        : int32
+    ---
+    owner           : varchar(255)
+    experiment      : varchar(200)  # its name
+    yaml_lines      : json
+    method_versions : json
+    content_id      : varchar(32)   # hash of the text, and of all that it resolved to
+    submitted       : datetime      # UTC
+    """
+
+    class Family(dj.Part):
+        definition = """
+        -> master
+        -> TextureFamily
+        ---
+        family_label : varchar(255)  # its folder in this revision
+        """
+
+
+@schema
+class Arm(dj.Manual):
+    definition = """
+    # One model under one choice of the swept values that bear on it
+    -> Experiment
+    arm_number : int32
+    ---
+    -> StatsRequest
+    model      : varchar(200)   # its name in the file
+    arm        : varchar(4000)  # the swept values, or default
+    """
+
+    class Factor(dj.Part):
+        definition = """
+        -> master
+        factor        : varchar(64)
+        ---
+        value         : varchar(1000)  # as written
+        number = null : float64        # if it is one
+        """

@@ -1,0 +1,128 @@
+"""The figures of each layer: what the views and the report show."""
+
+from typing import Any
+
+from texsel.db.guards import dj
+from texsel.tables.base import Computation, Row, Run, at_our_version, schema, store  # noqa: F401
+from texsel.tables.measures import Measurement, ModulationIndex, Sparseness  # noqa: F401
+from texsel.tables.models import Layer, Readout  # noqa: F401
+from texsel.tables.responses import Probe, UnitResponse
+from texsel.tables.stimuli import StimulusSet, TextureFamily  # noqa: F401
+
+
+@schema
+class StatsRequest(dj.Manual):
+    definition = """
+    # A request to pool measurements into the layers of a readout
+    -> Readout
+    stats_id         : varchar(32)
+    ---
+    stats_method     : varchar(255)
+    stats_version    : int32
+    stats_parameters : json
+    """
+
+    class Input(dj.Part):
+        definition = """
+        -> master
+        -> Measurement
+        """
+
+
+def _by_sublayer(part: Any, inputs: Any, column: str) -> Row:
+    return {row["sublayer"]: row[column] for row in (part & inputs).proj(column).to_dicts()}
+
+
+@schema
+class LayerStats(Computation):
+    definition = """
+    # One layer's modulation and sparseness. NULL marks what is not measured or not defined
+    -> StatsRequest
+    -> Layer
+    ---
+    -> Run.proj(stats_run='run_id')
+    units                          : int64            # twice the elements of a signed sublayer
+    signed_layer                   : bool             # some sublayer was half-wave rectified
+    silent_units = null            : int64            # silent for every pair, and excluded
+    pmi = null                     : float64          # population modulation index
+    pmi_low = null                 : float64          # 95 percent bootstrap interval over families
+    pmi_high = null                : float64
+    family_mean_index = null       : float64          # the physiologists' index
+    significant_fraction = null    : float64          # of units, by the randomization test at 0.05
+    significant_se = null          : float64          # its standard error, from sampling units
+    p_above_zero = null            : float64          # random-sampling t-test
+    p_above_previous = null        : float64          # the same, against the layer below
+    p_above_first = null           : float64          # the same, against the lowest layer
+    sparseness_units = null        : int64
+    sparseness_silent_units = null : int64            # silent for every photograph, and excluded
+    lifetime = null                : float64          # mean over units
+    kurtosis = null                : float64          # mean fourth standardised moment
+    non_firing = null              : float64          # mean share of zeros
+    population = null              : float64          # mean over photographs
+    stats_arrays                   : <texsel_arrays>  # PMI per pair, and what the report draws
+    """
+    run_column = "stats_run"
+
+    class Family(dj.Part):
+        definition = """
+        -> master
+        -> TextureFamily
+        ---
+        family_pmi = null   : float64
+        family_index = null : float64  # the physiologists' index
+        family_units        : int64    # units that respond to the family
+        """
+
+    @property
+    def key_source(self) -> Any:
+        waiting = StatsRequest.Input - ModulationIndex.proj() - Sparseness.proj()
+        ready = (StatsRequest & at_our_version("stats", "layer_stats")) - waiting
+        return ready.proj() * Layer.proj()
+
+    def make_fetch(self, key: Row) -> tuple[Row, dict[str, list[str]], Row, Row, list[str], bool]:
+        inputs = StatsRequest.Input & key
+        depth = (Layer & key).fetch1("depth")
+        readout = Layer.proj("depth") * Layer.Sublayer & {"readout_id": key["readout_id"]}
+        depths = {"this": depth} | ({"previous": depth - 1, "first": 1} if depth > 1 else {})
+        members = {
+            role: list((readout & {"depth": at}).to_arrays("sublayer", order_by="sublayer_order"))
+            for role, at in depths.items()
+        }
+        read = UnitResponse.Sublayer & inputs & [{"sublayer": name} for name in members["this"]]
+        families = StimulusSet.Family & (Probe & inputs)
+        return (
+            (StatsRequest & key).fetch1("stats_parameters"),
+            members,
+            _by_sublayer(ModulationIndex.Sublayer, inputs, "modulation_arrays"),
+            _by_sublayer(Sparseness.Sublayer, inputs, "sparseness_arrays"),
+            sorted(families.to_arrays("family_id")),
+            any(read.to_arrays("signed_response")),
+        )
+
+    def make_compute(
+        self,
+        key: Row,
+        parameters: Row,
+        members: dict[str, list[str]],
+        modulation: Row,
+        sparseness: Row,
+        families: list[str],
+        signed: bool,
+    ) -> tuple[Row, Row]:
+        from texsel.measures import sublayers
+        from texsel.measures.layers import summarize_layer
+
+        indices = {
+            role: [sublayers.Modulation(**modulation[name].load()) for name in names if modulation]
+            for role, names in members.items()
+        }
+        sparse = [
+            sublayers.Sparseness(**sparseness[n].load()) for n in members["this"] if sparseness
+        ]
+        summary = summarize_layer(indices.pop("this"), sparse, indices, **parameters)
+        rows = [
+            {"family_id": family} | {name: each[i] for name, each in summary.families.items()}
+            for i, family in enumerate(families)
+        ]
+        master = {"signed_layer": signed, "stats_arrays": store().put_arrays(summary.arrays)}
+        return summary.figures | master, {"Family": rows}

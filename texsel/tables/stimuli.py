@@ -1,0 +1,136 @@
+"""Source images, texture families, and the stimuli made from them."""
+
+from typing import Any
+
+import numpy as np
+
+from texsel.db.guards import dj
+from texsel.tables.base import Computation, Row, Run, at_our_version, schema, store  # noqa: F401
+
+
+@schema
+class Image(dj.Manual):
+    definition = """
+    # A source image, whose file is in the store
+    image_id  : varchar(64)   # SHA-256 of the file
+    ---
+    file_name : varchar(255)  # as first submitted
+    """
+
+
+@schema
+class TextureFamily(dj.Manual):
+    definition = """
+    # Photographs of one texture
+    family_id   : varchar(32)   # hash of the members
+    ---
+    family      : varchar(255)  # its name as first submitted
+    family_size : int32         # images
+    """
+
+    class Member(dj.Part):
+        definition = """
+        -> master
+        -> Image
+        """
+
+
+@schema
+class StimulusRequest(dj.Manual):
+    definition = """
+    # A request for pairs of stimuli from one family
+    -> TextureFamily
+    stimulus_id         : varchar(32)
+    ---
+    stimulus_method     : varchar(255)  # texture_pairs or noise_pairs
+    stimulus_version    : int32
+    stimulus_parameters : json
+    pairs               : int32
+    """
+
+    class Original(dj.Part):
+        definition = """
+        -> master
+        -> Image
+        """
+
+
+@schema
+class StimulusSet(dj.Manual):
+    definition = """
+    # What a model is shown: the pairs of several families, or photographs
+    stimulus_set_id         : varchar(32)
+    ---
+    stimulus_set_method     : varchar(255)  # texture_pairs, noise_pairs or photographs
+    stimulus_set_version    : int32
+    stimulus_set_parameters : json
+    set_size                : int32         # pairs or photographs
+    """
+
+    class Family(dj.Part):
+        definition = """
+        # Shown in order of family_id
+        -> master
+        -> StimulusRequest
+        """
+
+    class Photograph(dj.Part):
+        definition = """
+        # Shown in order of image_id
+        -> master
+        -> Image
+        """
+
+
+def read_image(image: Row) -> tuple[bytes, str]:
+    """An `Image` row's file and its name."""
+    return store().read_bytes(image["image_id"], image["file_name"]), image["file_name"]
+
+
+@schema
+class Stimulus(Computation):
+    definition = """
+    # The pairs of one family
+    -> StimulusRequest
+    ---
+    -> Run.proj(stimulus_run='run_id')
+    stimulus_arrays : <texsel_arrays>  # cm and sm, (pairs, height, width); source; error per pair
+    """
+    run_column = "stimulus_run"
+
+    class Error(dj.Part):
+        definition = """
+        # How far the CM images remain from their originals' statistics
+        -> master
+        statistic_group     : varchar(32)
+        ---
+        median_error = null : float64
+        worst_error = null  : float64
+        """
+
+    @property
+    def key_source(self) -> Any:
+        return StimulusRequest & at_our_version("stimulus", "texture_pairs", "noise_pairs")
+
+    def make_fetch(self, key: Row) -> tuple[Row, list[Row]]:
+        originals = Image & (StimulusRequest.Original & key)
+        return (StimulusRequest & key).fetch1(), originals.to_dicts(order_by="image_id")
+
+    def make_compute(self, key: Row, request: Row, images: list[Row]) -> tuple[Row, Row]:
+        from texsel.stimuli.images import read_texture
+        from texsel.stimuli.pairs import noise_pairs, texture_pairs
+
+        options = dict(request["stimulus_parameters"])
+        size, fit = options.pop("size"), options.pop("fit")
+        originals = np.stack([read_texture(*read_image(image), size, fit) for image in images])
+        if request["stimulus_method"] == "noise_pairs":
+            pairs = noise_pairs(originals, **options)
+        else:
+            pairs = texture_pairs(originals, [image["file_name"] for image in images], **options)
+        arrays = {"cm": pairs.cm, "sm": pairs.sm, "source": pairs.source}
+        arrays |= {f"error_{group}": error for group, error in pairs.errors.items()}
+        errors = [
+            {"statistic_group": group, "median_error": np.median(error), "worst_error": error.max()}
+            for group, error in pairs.errors.items()
+        ]
+        return {"stimulus_arrays": store().put_arrays(arrays)}, {"Error": errors}

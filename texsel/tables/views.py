@@ -1,0 +1,54 @@
+"""Flat views of each experiment's latest revision, in the SQL that both servers share."""
+
+_LATEST = (
+    "SELECT experiment_id, MAX(revision) AS revision FROM {lab}.experiment GROUP BY experiment_id"
+)
+
+_ARMS = """{lab}.experiment e
+JOIN ({revisions}) r
+  ON r.experiment_id = e.experiment_id AND r.revision = e.revision
+JOIN {lab}.arm a ON a.experiment_id = e.experiment_id AND a.revision = e.revision"""
+
+_LAYERS = "JOIN {lab}.layer l ON l.model_id = a.model_id AND l.readout_id = a.readout_id"
+
+_OF_THE_LAYER = """s.model_id = a.model_id AND s.readout_id = a.readout_id
+  AND s.stats_id = a.stats_id AND s.layer = l.layer"""
+
+VIEWS = {
+    "layer_stats": f"""SELECT e.owner, e.experiment, e.revision, a.model, a.arm, a.arm_number,
+  a.model_id, l.layer, l.depth, s.units, s.silent_units, s.signed_layer,
+  s.pmi, s.pmi_low, s.pmi_high, s.family_mean_index, s.significant_fraction, s.significant_se,
+  s.p_above_zero, s.p_above_previous, s.p_above_first,
+  s.lifetime, s.kurtosis, s.non_firing, s.population, s.sparseness_silent_units
+FROM {_ARMS}
+{_LAYERS}
+JOIN {{lab}}.__layer_stats s ON {_OF_THE_LAYER}""",
+    "family_stats": f"""SELECT e.owner, e.experiment, e.revision, a.model, a.arm, a.arm_number,
+  a.model_id, l.layer, l.depth, f.family_label AS family, s.family_id,
+  s.family_units AS units, s.family_pmi AS pmi, s.family_index AS family_mean_index
+FROM {_ARMS}
+{_LAYERS}
+JOIN {{lab}}.__layer_stats__family s ON {_OF_THE_LAYER}
+JOIN {{lab}}.experiment__family f
+  ON f.experiment_id = e.experiment_id AND f.revision = e.revision AND f.family_id = s.family_id""",
+    # Models that share an arm share its row, so a join on the arm never doubles a result.
+    "factors": f"""SELECT DISTINCT e.owner, e.experiment, e.revision, a.arm,
+  f.factor, f.value, f.number
+FROM {_ARMS}
+JOIN {{lab}}.arm__factor f ON f.experiment_id = a.experiment_id
+  AND f.revision = a.revision AND f.arm_number = a.arm_number""",
+}
+
+
+def create_view(name: str, lab: str, backend: str) -> str:
+    """The statement that makes a view in the schema whose quoted name is `lab`."""
+    # MySQL would otherwise run the view as its creator, and break it when that account goes.
+    security = "SQL SECURITY INVOKER " if backend == "mysql" else ""
+    query = VIEWS[name].format(lab=lab, revisions=_LATEST.format(lab=lab))
+    return f"CREATE OR REPLACE {security}VIEW {lab}.{name} AS\n{query}"
+
+
+def select_revision(name: str, lab: str) -> str:
+    """A view's query for any one revision, whose experiment_id and number are its arguments."""
+    one = f"SELECT * FROM {lab}.experiment WHERE experiment_id = %s AND revision = %s"
+    return VIEWS[name].format(lab=lab, revisions=one)
