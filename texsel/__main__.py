@@ -1,0 +1,3 @@
+from texsel.cli import main
+
+main()

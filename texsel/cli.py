@@ -1,0 +1,223 @@
+"""The command line. Each command imports what it needs, so that the quick ones stay quick."""
+
+import json
+import os
+import re
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+import texsel
+from texsel.errors import InputError, TexselError
+from texsel.stimuli.geometry import DEFAULT_ITERATIONS
+
+if TYPE_CHECKING:
+    from texsel.lab.submission import Plan
+
+app = typer.Typer(
+    help="Do a model's units prefer naturalistic textures to spectrally matched noise?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # its tracebacks could show a lab's URL, with the password
+    rich_markup_mode=None,
+)
+
+_LAB_HELP = "A folder, or a mysql:// or postgresql:// URL. Default: TEXSEL_LAB, else your own lab."
+File = Annotated[Path, Argument(help="An experiment, in YAML.", show_default=False)]
+Lab = Annotated[str | None, Option(help=_LAB_HELP)]
+Store = Annotated[
+    Path | None, Option(help="A lab server's folder of arrays. Default: TEXSEL_STORE.")
+]
+Out = Annotated[
+    Path | None, Option("--out", "-o", help="The report's folder. Default: NAME-report.")
+]
+Format = Annotated[Literal["table", "json"], Option("--format", help="How to print it.")]
+
+
+@app.callback()
+def _choose_lab(lab: Lab = None, store: Store = None) -> None:
+    """The options are accepted before the command as well as after it."""
+    for variable, value in {"TEXSEL_LAB": lab, "TEXSEL_STORE": store}.items():
+        if value:
+            os.environ[variable] = str(value)
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, Option("--out", "-o", help="Its folder.")] = Path("texsel-demo"),
+    weights: Annotated[Path | None, Option(help="ResNet-18's weights, as a file.")] = None,
+    lab: Lab = None,
+    store: Store = None,
+) -> None:
+    """Run a small, real experiment on bundled images, and write its report."""
+    from texsel.demo import write_demo
+    from texsel.models.networks import DownloadError
+
+    file = write_demo(out, weights)
+    print(f"Pretrained against random ResNet-18, as declared in {file}.", flush=True)
+    try:
+        run(file, out, lab, store)
+    except TexselError as error:
+        if isinstance(error.__cause__, DownloadError):
+            raise TexselError(
+                f"{error.__cause__} For the demo: texsel demo --weights FILE"
+            ) from None
+        raise
+
+
+@app.command()
+def run(file: File, out: Out = None, lab: Lab = None, store: Store = None) -> None:
+    """Submit an experiment, compute what is missing, print the results and write the report."""
+    from texsel.lab.results import view_rows
+    from texsel.report.page import write_revision
+    from texsel.report.tabular import headline, print_records
+
+    _choose_lab(lab, store)
+    planned = texsel.submit(file)
+    print(_summary(planned), flush=True)
+    texsel.populate(planned.key)
+    print_records([headline(row) for row in view_rows("layer_stats", planned.key)])
+    print(f"Report: {write_revision(planned.key, out)}")
+
+
+@app.command()
+def plan(file: File, form: Format = "table", lab: Lab = None, store: Store = None) -> None:
+    """Check an experiment, and show what is new and what is reused. Changes nothing."""
+    from texsel.report.tabular import print_records
+
+    _choose_lab(lab, store)
+    planned = texsel.plan(file)
+    if form == "json":
+        described = {name: value for name, value in asdict(planned).items() if name != "key"}
+        print(json.dumps(described | {"new": planned.new, "reused": planned.reused}, indent=1))
+    else:
+        print_records([{"table": name} | asdict(jobs) for name, jobs in planned.tables.items()])
+        print(_summary(planned))
+
+
+@app.command()
+def submit(file: File, lab: Lab = None, store: Store = None) -> None:
+    """Record an experiment in the lab, with its images and weights. Computes nothing."""
+    _choose_lab(lab, store)
+    print(_summary(texsel.submit(file)))
+
+
+def _summary(planned: "Plan") -> str:
+    jobs = f"{planned.new} new jobs, {planned.reused} reused"
+    return f"{planned.experiment}, revision {planned.revision}: {jobs}."
+
+
+@app.command()
+def work(lab: Lab = None, store: Store = None) -> None:
+    """Compute what the submitted experiments still lack. Several at once share the work."""
+    _choose_lab(lab, store)
+    print(f"Computed {sum(texsel.populate().values())} jobs.")
+
+
+@app.command()
+def status(form: Format = "table", lab: Lab = None, store: Store = None) -> None:
+    """Show how far each experiment has come, and what is running or has failed."""
+    from texsel.report.tabular import print_records
+
+    _choose_lab(lab, store)
+    state = texsel.status()
+    if form == "json":
+        print(json.dumps(asdict(state), indent=1))
+        return
+    print(f"Lab: {state.lab}")
+    if not state.experiments:
+        print("It has no experiments yet. Try 'texsel demo'.")
+        return
+    for records in filter(None, (state.experiments, state.tables, state.jobs)):
+        print()
+        print_records(records)
+
+
+@app.command()
+def report(
+    experiment: Annotated[
+        str | None, Argument(help="Its name or its file, if you have several.")
+    ] = None,
+    out: Out = None,
+    owner: Annotated[str | None, Option(help="Whose it is. Default: yours.")] = None,
+    revision: Annotated[int | None, Option(help="Default: the latest.")] = None,
+    lab: Lab = None,
+    store: Store = None,
+) -> None:
+    """Write an experiment's report: one HTML file, with PDF and PNG figures and CSV tables."""
+    _choose_lab(lab, store)
+    if experiment and experiment.lower().endswith((".yaml", ".yml")) and Path(experiment).exists():
+        from texsel.spec.document import read_document
+
+        experiment = str(read_document(Path(experiment)).data.get("name"))
+    print(f"Report: {texsel.write_report(experiment, out, owner=owner, revision=revision)}")
+
+
+@app.command()
+def sql(
+    query: Annotated[str, Argument(help="Views: layer_stats, family_stats, factors.")],
+    form: Annotated[Literal["table", "csv", "json"], Option("--format")] = "table",
+    lab: Lab = None,
+    store: Store = None,
+) -> None:
+    """Run one read-only SQL statement."""
+    from texsel.db import reading, session
+    from texsel.report.tabular import WRITERS
+
+    _choose_lab(lab, store)
+    texsel.connect()
+    WRITERS[form](sys.stdout, *reading.read_only(session.current(), query))
+
+
+@app.command()
+def synth(
+    images: Annotated[list[Path], Argument(help="Image files, folders or archives.")],
+    out: Annotated[Path, Option("--out", "-o", help="The folder to write to.")] = Path("stimuli"),
+    size: Annotated[
+        str | None, Option(help="128, or 128x192 (height first). Default: as is.")
+    ] = None,
+    fit: Annotated[Literal["squash", "crop"], Option(help="How to reach --size.")] = "squash",
+    samples: Annotated[int, Option(min=1, max=1000, help="Pairs from each image.")] = 1,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
+    form: Annotated[Literal["png", "png16", "npy"], Option("--format")] = "png",
+    scales: int = 4,
+    orientations: int = 4,
+    neighborhood: int = 7,
+    iterations: Annotated[int, Option(min=1)] = DEFAULT_ITERATIONS,
+) -> None:
+    """Write a texture (CM) and matched noise (SM) for each image. Needs no database."""
+    sides = re.fullmatch(r"(\d+)(?:x(\d+))?", size or "")
+    if size and not sides:
+        raise InputError(f"--size cannot be '{size}'. Write 128, or 128x192.")
+    from texsel.synth import write_stimuli
+
+    count = write_stimuli(
+        images,
+        out,
+        size=(int(sides[1]), int(sides[2] or sides[1])) if sides else None,
+        fit=fit,
+        samples=samples,
+        seed=seed,
+        form=form,
+        scales=scales,
+        orientations=orientations,
+        neighborhood=neighborhood,
+        iterations=iterations,
+    )
+    print(f"Wrote {count} {'pair' if count == 1 else 'pairs'} to {out}.")
+
+
+def main() -> None:
+    os.environ.setdefault("DJ_LOG_STREAM", "stderr")  # standard output is for results
+    try:
+        app(prog_name="texsel")
+    except (TexselError, OSError) as error:
+        sys.exit(f"Error: {error}")
+    except Exception as error:
+        if type(error).__module__.partition(".")[0] not in ("datajoint", "psycopg2", "pymysql"):
+            raise
+        sys.exit(f"Error: the lab's database failed: {error}\nFinished work is saved. Run again.")

@@ -1,0 +1,151 @@
+"""Reading from the lab everything that a report shows."""
+
+from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
+
+import numpy as np
+
+from texsel.errors import InputError
+from texsel.lab.results import view_rows
+from texsel.lab.scope import needed_by
+from texsel.stimuli.images import read_texture
+from texsel.tables import (
+    Arm,
+    Experiment,
+    Image,
+    Layer,
+    LayerStats,
+    Model,
+    Probe,
+    Run,
+    StatsRequest,
+    Stimulus,
+    StimulusRequest,
+    StimulusSet,
+    Weights,
+)
+from texsel.tables.base import Row
+from texsel.tables.stimuli import read_image
+from texsel.tables.views import VIEWS
+
+DETAILED_ARMS = 12
+EXAMPLE_FAMILIES = 8
+
+
+@dataclass(frozen=True)
+class ArmResults:
+    model: str
+    arm: str
+    layers: list[Row]  # rows of layer_stats, bottom to top
+    arrays: list[dict[str, np.ndarray]]  # of each layer; empty beyond the detailed arms
+    families: list[str]  # names, in the order of the arrays' family axis
+    family_pmi: np.ndarray  # (layers, families)
+
+    @property
+    def title(self) -> str:
+        return self.model if self.arm == "default" else f"{self.model}: {self.arm}"
+
+    def column(self, name: str) -> np.ndarray:
+        return np.array([layer[name] for layer in self.layers], float)
+
+
+@dataclass(frozen=True)
+class Example:
+    family: str
+    original: np.ndarray
+    cm: np.ndarray
+    sm: np.ndarray
+
+
+@dataclass(frozen=True)
+class Content:
+    experiment: Row
+    views: dict[str, list[Row]]
+    arms: list[ArmResults]
+    missing_layers: int
+    stimulus_sets: list[Row]
+    examples: list[Example]
+    is_control: bool  # the examples are noise against noise
+    synthesis_errors: list[Row]
+    models: list[Row]
+    runs: list[Row]
+
+
+def read_content(key: Row) -> Content:
+    experiment = (Experiment & key).fetch1()
+    views = {name: view_rows(name, key) for name in VIEWS}
+    if not views["layer_stats"]:
+        name = experiment["experiment"]
+        raise InputError(f"'{name}' has no results yet. Compute them with 'texsel work'.")
+    needed = needed_by(key)
+    runs = [Run & (table & keys).proj(run_id=table.run_column) for table, keys in needed.items()]
+    stimuli = Stimulus & needed[Stimulus]
+    shown = _first_pairs(key)
+    return Content(
+        experiment=experiment,
+        views=views,
+        arms=_arms(key, views),
+        missing_layers=len(needed[LayerStats]) - len(LayerStats & needed[LayerStats]),
+        stimulus_sets=(StimulusSet & (Probe & (StatsRequest.Input & _requests(key)))).to_dicts(),
+        examples=_examples(key, shown),
+        is_control=bool(shown & {"stimulus_method": "noise_pairs"}),
+        synthesis_errors=_errors((Stimulus.Error & stimuli.proj()).to_dicts()),
+        models=(Model * Weights & needed[Weights]).to_dicts(order_by=("architecture", "model_id")),
+        runs=list({run["run_id"]: run for each in runs for run in each.to_dicts()}.values()),
+    )
+
+
+def _requests(arms: Row) -> StatsRequest:
+    return (StatsRequest & (Arm & arms).proj("stats_id")).proj()
+
+
+def _arms(key: Row, views: dict[str, list[Row]]) -> list[ArmResults]:
+    by_arm = itemgetter("arm_number")
+    family_rows = {number: list(rows) for number, rows in groupby(views["family_stats"], by_arm)}
+    arms: list[ArmResults] = []
+    for number, grouped in groupby(views["layer_stats"], by_arm):
+        layers = list(grouped)
+        rows = sorted(family_rows.get(number, []), key=itemgetter("depth", "family_id"))
+        pmi = np.array([row["pmi"] for row in rows], float).reshape(len(layers), -1 if rows else 0)
+        names = [row["family"] for row in rows[: pmi.shape[1]]]
+        arrays = []
+        if len(arms) < DETAILED_ARMS:
+            stats = LayerStats * Layer & _requests(key | {"arm_number": number})
+            arrays = [row["stats_arrays"].load() for row in stats.to_dicts(order_by="depth")]
+        arms.append(ArmResults(layers[0]["model"], layers[0]["arm"], layers, arrays, names, pmi))
+    return arms
+
+
+def _first_pairs(key: Row) -> StimulusRequest:
+    probes = Probe & (StatsRequest.Input & _requests(key | {"arm_number": 1}))
+    return StimulusRequest & (StimulusSet.Family & probes)
+
+
+def _examples(key: Row, requests: StimulusRequest) -> list[Example]:
+    """The first pair of some families, evenly spaced by name."""
+    rows = (Stimulus * requests * (Experiment.Family & key)).to_dicts(order_by="family_label")
+    examples = []
+    for i in np.linspace(0, len(rows) - 1, min(len(rows), EXAMPLE_FAMILIES)).round().astype(int):
+        row, options = rows[i], rows[i]["stimulus_parameters"]
+        originals = Image & (StimulusRequest.Original & {"stimulus_id": row["stimulus_id"]})
+        first = originals.to_dicts(order_by="image_id", limit=1)[0]
+        original = read_texture(*read_image(first), options["size"], options["fit"])
+        arrays = row["stimulus_arrays"].load()
+        pair = arrays["cm"][0].copy(), arrays["sm"][0].copy()
+        examples.append(Example(row["family_label"], original, *pair))
+    return examples
+
+
+def _errors(rows: list[Row]) -> list[Row]:
+    by_group = itemgetter("statistic_group")
+    defined = sorted((row for row in rows if row["median_error"] is not None), key=by_group)
+    groups = {group: list(members) for group, members in groupby(defined, by_group)}
+    return [
+        {
+            "group of statistics": group,
+            "median family": float(np.median([row["median_error"] for row in members])),
+            "worst image": max(row["worst_error"] for row in members),
+        }
+        for group, members in groups.items()
+    ]

@@ -1,0 +1,118 @@
+"""Writing a report: one self-contained HTML file, with its figures and numbers beside it."""
+
+import base64
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import jinja2
+import matplotlib.style
+from matplotlib.figure import Figure
+
+from texsel.digests import content_id
+from texsel.lab.opening import ensure_connected
+from texsel.lab.scope import find_experiment
+from texsel.report import modulation_figures, sparseness_figures, style
+from texsel.report.content import DETAILED_ARMS, Content, read_content
+from texsel.report.tabular import headline, readable, write_csv
+from texsel.tables.base import Row
+
+_DPI = 160
+_TABLE_ROWS = 2000
+_FIGURES = "overview stimuli sample_units layers families sparseness tornado"
+
+
+def write_report(
+    experiment: str | None = None,
+    folder: str | Path | None = None,
+    *,
+    owner: str | None = None,
+    revision: int | None = None,
+) -> Path:
+    """Write an experiment's report to `folder`, by default `NAME-report`, and return the page."""
+    ensure_connected()
+    return write_revision(find_experiment(experiment, owner, revision), folder)
+
+
+def write_revision(key: Row, folder: str | Path | None) -> Path:
+    content = read_content(key)
+    out = Path(folder or default_folder(content.experiment["experiment"]))
+    (out / "figures").mkdir(parents=True, exist_ok=True)
+    # An earlier revision's files must not pass for this one's.
+    for name in _FIGURES.split():
+        for suffix in "png", "pdf":
+            (out / "figures" / f"{name}.{suffix}").unlink(missing_ok=True)
+    for view, rows in content.views.items():
+        (out / f"{view}.csv").unlink(missing_ok=True)
+        if rows:
+            with (out / f"{view}.csv").open("w", encoding="utf-8", newline="") as file:
+                write_csv(file, list(rows[0]), (list(row.values()) for row in rows))
+    with matplotlib.style.context(["default", style.SETTINGS]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # names in other scripts
+        figures = {name: _save(draw(), out / "figures" / name) for name, draw in _drawings(content)}
+    page = out / "report.html"
+    page.write_text(_render(content, figures), encoding="utf-8")
+    return page
+
+
+def default_folder(experiment: str) -> str:
+    """A name that is safe as one path component, and that no other experiment's name gives."""
+    safe = re.sub(r"[^\w.-]+", "-", experiment).strip(".-")[:48]
+    return (
+        f"{safe}-report"
+        if safe == experiment
+        else f"{safe or 'texsel'}-{content_id(experiment)[:6]}-report"
+    )
+
+
+def _drawings(content: Content) -> Iterator[tuple[str, Callable[[], Figure]]]:
+    detailed = content.arms[:DETAILED_ARMS]
+    modulated = [arm for arm in detailed if arm.families]
+    sparse = [arm for arm in detailed if "lifetime_percentiles" in arm.arrays[0]]
+    if content.examples:
+        yield "stimuli", partial(modulation_figures.stimuli, content.examples, content.is_control)
+    drawn = {
+        "overview": (modulation_figures.overview, [arm for arm in content.arms if arm.families]),
+        "sample_units": (modulation_figures.sample_units, modulated),
+        "layers": (modulation_figures.layers, modulated),
+        "families": (modulation_figures.families, modulated),
+        "sparseness": (sparseness_figures.sparseness, sparse),
+        "tornado": (sparseness_figures.tornado, [arm for arm in sparse if arm.families]),
+    }
+    yield from ((name, partial(draw, arms)) for name, (draw, arms) in drawn.items() if arms)
+
+
+def _save(figure: Figure, stem: Path) -> dict[str, str | int]:
+    """Write the PNG and the PDF, and return what the page needs to embed the PNG."""
+    png = stem.with_suffix(".png")
+    figure.savefig(png, dpi=_DPI, metadata={"Software": None})
+    figure.set_layout_engine("none")  # the PDF keeps the layout just found
+    figure.savefig(stem.with_suffix(".pdf"), dpi=300, metadata={"CreationDate": None})
+    data = base64.b64encode(png.read_bytes()).decode()
+    return {"data": data, "width": round(figure.get_figwidth() * 100)}
+
+
+def _render(content: Content, figures: dict[str, dict[str, str | int]]) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("texsel.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["readable"] = readable
+    results = [
+        headline(row) | {"units": f"{row['units']:,}", "silent": readable(row["silent_units"])}
+        for row in content.views["layer_stats"][:_TABLE_ROWS]
+    ]
+    return templates.get_template("report.html").render(
+        content=content,
+        figures=figures,
+        results=results,
+        families=min((len(arm.families) for arm in content.arms if arm.families), default=0),
+        detailed_arms=DETAILED_ARMS,
+        overview_models=modulation_figures.OVERVIEW_MODELS,
+        panel_layers=style.PANEL_LAYERS,
+    )
