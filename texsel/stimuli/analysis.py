@@ -44,30 +44,31 @@ def rescaled(fields: Fields, gain: float, mean: float) -> Fields:
 def _partial_reconstruction(spectrum: np.ndarray, level: Level, reach: int) -> Fields:
     """Skew, kurtosis and autocovariance of the image rebuilt from `level` and coarser ones."""
     partial = crop(spectrum, level.shape) * level.partial
-    variance, third, fourth = moments(fft.irfft2(partial))[2:5]
+    variance, third, fourth = moments(fft.irfft2(partial))[0, 2:5]
     audible = variance > NEGLIGIBLE_VARIANCE
     shape = [third / variance**1.5, fourth / variance**2] if audible else [0.0, 3.0]
     return {
         "lowpass_moments": np.array(shape),
-        "lowpass_autocovariance": autocovariance(partial[None], reach)[0],
+        "lowpass_autocovariance": autocovariance(partial, reach)[0],
     }
 
 
 def _shifted_residual(residual: np.ndarray, level: Level) -> np.ndarray:
     """The low-pass residual on the last scale's grid, and its four shifts by one sample."""
-    padded = np.zeros(level.lowpass.shape, residual.dtype)
+    padded = np.zeros((1, *level.lowpass.shape), residual.dtype)
     add_cropped(padded, residual)
     image = fft.irfft2(padded)
     shifts = [(0, 0), (0, 1), (0, -1), (1, 0), (-1, 0)]
-    return np.stack([np.roll(image, shift, (0, 1)).ravel() for shift in shifts])
+    return np.stack([np.roll(image, shift, (1, 2)).reshape(1, -1) for shift in shifts], 1)
 
 
-def _stacked(rows: list[Fields]) -> Fields:
+def stacked(rows: list[Fields]) -> Fields:
+    """Rows of the same fields as one set of fields with a new first axis."""
     return {name: np.stack([row[name] for row in rows]) for name in rows[0]}
 
 
 def _pyramid_statistics(image: np.ndarray, levels: tuple[Level, ...], reach: int) -> Fields:
-    """Every field but `pixel`, for an image of zero mean and unit variance."""
+    """Every field but `pixel`, for a (1, height, width) image of zero mean and unit variance."""
     spectrum = fft.rfft2(image)
     highpass = fft.irfft2(spectrum * levels[0].highpass)
     residual = crop(spectrum, levels[-1].shape) * levels[-1].lowpass
@@ -80,29 +81,29 @@ def _pyramid_statistics(image: np.ndarray, levels: tuple[Level, ...], reach: int
         bands = oriented_bands(spectrum, level, level.shape)
         real = np.ascontiguousarray(bands.real)
         magnitudes, band_means = centred_magnitudes(bands)
-        means.extend(band_means)
+        means.extend(band_means[0])
         spectra = fft.rfft2(magnitudes.reshape(count, *level.shape))
         within.append(
             {
                 "magnitude_autocovariance": autocovariance(spectra, reach),
-                "magnitude_covariance": covariance(magnitudes, magnitudes),
-                "real_covariance": covariance(real, real),
+                "magnitude_covariance": covariance(magnitudes, magnitudes)[0],
+                "real_covariance": covariance(real, real)[0],
             }
         )
         if scale < scales - 1:
             parents = oriented_bands(spectrum, levels[scale + 1], level.shape)
-            with_parent[scale] = covariance(magnitudes, centred_magnitudes(parents)[0])
-            with_doubled[scale] = covariance(real, doubled_phase(parents))
+            with_parent[scale] = covariance(magnitudes, centred_magnitudes(parents)[0])[0]
+            with_doubled[scale] = covariance(real, doubled_phase(parents))[0]
     return {
-        **_stacked([_partial_reconstruction(spectrum, level, reach) for level in levels]),
-        **_stacked(within),
+        **stacked([_partial_reconstruction(spectrum, level, reach) for level in levels]),
+        **stacked(within),
         "magnitude_means": np.array([*means, np.abs(fft.irfft2(residual)).mean()], np.float64),
         "magnitude_parent_covariance": with_parent,
         "real_parent_covariance": with_doubled,
         # The original divides this sum by the residual's own size, a quarter of the grid's.
-        "residual_covariance": 4 * covariance(shifted, shifted),
-        "real_residual_covariance": covariance(real, shifted),
-        "highpass_variance": np.array(moments(highpass)[2]),
+        "residual_covariance": 4 * covariance(shifted, shifted)[0],
+        "real_residual_covariance": covariance(real, shifted)[0],
+        "highpass_variance": np.array(moments(highpass)[0, 2]),
     }
 
 
@@ -112,10 +113,10 @@ def analyse(
     """The statistics of one (height, width) image in its own units, computed in `dtype`."""
     pixels = image.astype(np.float64, order="C")
     mean, deviation = pixels.mean(), pixels.std(ddof=1)
-    standard = ((pixels - mean) / deviation).astype(dtype)
+    standard = ((pixels - mean) / deviation).astype(dtype)[None]
     levels = build_pyramid(image.shape, scales, orientations, dtype)
     fields = _pyramid_statistics(standard, levels, neighborhood // 2)
-    fields["pixel"] = np.array([0, 1, *moments(standard)[3:5], 0, 0])
+    fields["pixel"] = np.array([0, 1, *moments(standard)[0, 3:5], 0, 0])
     fields = rescaled(fields, deviation, mean)
     fields["pixel"][4:] = pixels.min(), pixels.max()
     return fields

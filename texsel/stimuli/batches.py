@@ -1,16 +1,19 @@
 """A batch of images at the package's edge: checks, seeds, threads, and NumPy or torch.
 
-Every image is computed by itself on one thread. That is why a result depends neither on the rest
-of the batch nor on the number of threads.
+Images are computed a few at a time, each chunk on one thread, with no arithmetic shared between
+images. That is why a result depends neither on the rest of the batch nor on the number of threads.
 """
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import pairwise
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
+from scipy import fft
 
 from texsel.errors import InputError
 from texsel.seeding import stream
@@ -19,6 +22,9 @@ from texsel.stimuli.geometry import ImageError, check_count
 Array: TypeAlias = Any  # numpy.ndarray or torch.Tensor; naming the second would import torch
 Seed: TypeAlias = int | Sequence[int] | np.ndarray
 T = TypeVar("T")
+
+# Chunks of this many pixels keep a thread out of the GIL most of the time, and still fit in cache.
+CHUNK_PIXELS = 8 * 128 * 128
 
 
 def _is_tensor(array: Array) -> bool:
@@ -100,11 +106,29 @@ def thread_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def each_image(compute: Callable[[int], T], count: int) -> Iterator[T]:
-    """`compute(0)`, `compute(1)`, ... in order, shared among the threads."""
+@cache
+def _fft_ignores_neighbours() -> bool:
+    """Whether a stacked FFT equals single ones bit for bit.
+
+    SciPy transforms most rows in vector registers and the leftover rows one by one. The two agree
+    unless the compiler fused multiplications and additions differently in each.
+    """
+    stack = np.random.default_rng(0).standard_normal((16, 6, 96), np.float32)
+    return all(
+        np.array_equal(transform(planes), [transform(plane) for plane in planes])
+        for planes in (stack, stack.mT)
+        for transform in (fft.rfft2, fft.irfft2, fft.fft2)
+    )
+
+
+def in_chunks(compute: Callable[[range], list[T]], shape: tuple[int, ...]) -> list[T]:
+    """One result per image of an (n, height, width) batch, from `compute(some indices)`."""
+    count, height, width = shape
     threads = min(thread_count(), count)
+    most = max(CHUNK_PIXELS // (height * width), 1) if _fft_ignores_neighbours() else 1
+    parts = min(threads * -(-count // (threads * most)), count)  # an equal share for each thread
+    chunks = [range(*ends) for ends in pairwise(count * i // parts for i in range(parts + 1))]
     if threads == 1:
-        yield from map(compute, range(count))
-    else:
-        with ThreadPoolExecutor(threads) as pool:
-            yield from pool.map(compute, range(count))
+        return [result for chunk in chunks for result in compute(chunk)]
+    with ThreadPoolExecutor(threads) as pool:
+        return [result for results in pool.map(compute, chunks) for result in results]

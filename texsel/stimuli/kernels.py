@@ -1,4 +1,4 @@
-"""Compiled linear algebra for one image's bands and small matrices.
+"""Compiled linear algebra for stacks of bands and of small matrices.
 
 BLAS and LAPACK choose their order of summation by thread count, and synthesis amplifies the last
 bit into a different texture. These loops always sum in one order, and release the GIL.
@@ -21,7 +21,7 @@ JACOBI_SWEEPS = 5
 
 
 @kernel
-def add_product(total: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
+def _add_product(total: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
     """`total += left @ right`, for matrices of one dtype."""
     inner, columns = right.shape
     blocked = inner - inner % 4
@@ -39,22 +39,30 @@ def add_product(total: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
 
 
 @kernel
+def add_products(totals: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
+    """`totals += left @ right`, for three stacks of matrices."""
+    for index in range(len(totals)):
+        _add_product(totals[index], left[index], right[index])
+
+
+@kernel
 def sandwich(left: np.ndarray, stack: np.ndarray, right: np.ndarray) -> np.ndarray:
     """`left @ stack @ right`, for a stack of matrices."""
     result = np.zeros((len(stack), len(left), right.shape[1]), stack.dtype)
     for index in range(len(stack)):
         half = np.zeros((len(left), len(right)), stack.dtype)
-        add_product(half, left, stack[index])
-        add_product(result[index], half, right)
+        _add_product(half, left, stack[index])
+        _add_product(result[index], half, right)
     return result
 
 
 @kernel
-def solve_ridge(matrices: np.ndarray, rows: np.ndarray, ridge: float) -> np.ndarray:
-    """`rows @ inv(matrices + ridge * I)` for stacked semidefinite matrices, by Cholesky."""
+def solve_ridge(matrices: np.ndarray, rows: np.ndarray, ridges: np.ndarray) -> np.ndarray:
+    """`rows @ inv(matrices + ridges * I)` for stacked semidefinite matrices, by Cholesky."""
     size = matrices.shape[1]
     lower, solutions = np.empty((size, size)), rows.copy()
     for index in range(len(matrices)):
+        ridge = ridges[index]
         for i in range(size):
             for j in range(i + 1):
                 rest = matrices[index, i, j]
@@ -82,14 +90,13 @@ def _rotate(matrix: np.ndarray, p: int, q: int, cos: float, sin: float) -> None:
 
 
 @kernel
-def symmetric_power(matrix: np.ndarray, exponent: float) -> np.ndarray:
-    """A power of a small symmetric matrix with its eigenvalues floored, by Jacobi rotations."""
+def _eigenpairs(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Eigenvalues and eigenvectors (columns) of a small symmetric matrix, by Jacobi rotations."""
     size = len(matrix)
     # `applied` stays equal to `matrix @ vectors`, so both turn by their columns alone.
-    applied, vectors, trace = matrix.copy(), np.zeros(matrix.shape), 0.0
+    applied, vectors, values = matrix.copy(), np.zeros(matrix.shape), np.zeros(size)
     for p in range(size):
         vectors[p, p] = 1
-        trace += abs(matrix[p, p])
     for _ in range(JACOBI_SWEEPS):
         for p in range(size):
             for q in range(p):
@@ -100,13 +107,24 @@ def symmetric_power(matrix: np.ndarray, exponent: float) -> np.ndarray:
                 angle = np.arctan(2 * coupling / (gap + 1e-300)) / 2
                 _rotate(applied, p, q, np.cos(angle), np.sin(angle))
                 _rotate(vectors, p, q, np.cos(angle), np.sin(angle))
-    result = np.zeros(matrix.shape)
     for p in range(size):
-        value = 0.0
         for k in range(size):
-            value += vectors[k, p] * applied[k, p]
-        power = max(value, EIGENVALUE_FLOOR * trace + TINY) ** exponent
-        for i in range(size):
-            for j in range(size):
-                result[i, j] += power * vectors[i, p] * vectors[j, p]
+            values[p] += vectors[k, p] * applied[k, p]
+    return values, vectors
+
+
+@kernel
+def symmetric_power(matrices: np.ndarray, exponent: float) -> np.ndarray:
+    """A power of each small symmetric matrix in a stack, with its eigenvalues floored."""
+    result, size = np.zeros(matrices.shape), matrices.shape[1]
+    for index in range(len(matrices)):
+        values, vectors = _eigenpairs(matrices[index])
+        floor = TINY
+        for value in values:
+            floor += EIGENVALUE_FLOOR * abs(value)
+        for p in range(size):
+            power = max(values[p], floor) ** exponent
+            for i in range(size):
+                for j in range(size):
+                    result[index, i, j] += power * vectors[i, p] * vectors[j, p]
     return result

@@ -1,7 +1,7 @@
 """The measurements that analysis and synthesis share.
 
-Bands are (bands, samples), with each band's grid flattened. Spectra are (bands, height,
-width // 2 + 1). All are C-contiguous, in single or double precision.
+Bands are (n, bands, samples), with each band's grid flattened. Images are (n, height, width), and
+their spectra (n, height, width // 2 + 1). All are C-contiguous, in single or double precision.
 """
 
 from functools import lru_cache
@@ -14,31 +14,29 @@ from texsel.stimuli.kernels import kernel, sandwich
 @kernel
 def covariance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The mean product of each band of `first` with each band of `second`, in float64."""
-    result, samples = np.empty((len(first), len(second))), first.shape[1]
-    for i in range(len(first)):
-        for j in range(len(second)):
-            total = first.dtype.type(0)
-            for p in range(samples):
-                total += first[i, p] * second[j, p]
-            result[i, j] = total / samples
+    count, rows, samples = first.shape
+    result = np.empty((count, rows, second.shape[1]))
+    for n, i, j in np.ndindex(result.shape):
+        a, b, total = first[n, i], second[n, j], first.dtype.type(0)
+        for p in range(samples):
+            total += a[p] * b[p]
+        result[n, i, j] = total / samples
     return result
 
 
 @kernel
 def centred_magnitudes(bands: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Complex bands' magnitudes less their means, and the means."""
-    real = bands.real.dtype
-    centred, means = np.empty(bands.shape, real), np.empty(len(bands), real)
-    for k in range(len(bands)):
-        total = real.type(0)
-        for p in range(bands.shape[1]):
-            z = bands[k, p]
-            centred[k, p] = magnitude = np.sqrt(z.real * z.real + z.imag * z.imag)
-            total += magnitude
-        means[k] = total / bands.shape[1]
-        mean = means[k]
-        for p in range(bands.shape[1]):
-            centred[k, p] -= mean
+    """Complex bands' magnitudes less their means, and the means, (n, bands)."""
+    real, samples = bands.real.dtype, bands.shape[2]
+    centred, means = np.empty(bands.shape, real), np.empty(bands.shape[:2], real)
+    for n, k in np.ndindex(means.shape):
+        z, magnitudes, total = bands[n, k], centred[n, k], real.type(0)
+        for p in range(samples):
+            magnitudes[p] = np.sqrt(z[p].real * z[p].real + z[p].imag * z[p].imag)
+            total += magnitudes[p]
+        means[n, k] = mean = real.type(total / samples)
+        for p in range(samples):
+            magnitudes[p] -= mean
     return centred, means
 
 
@@ -48,30 +46,33 @@ def doubled_phase(bands: np.ndarray) -> np.ndarray:
 
     The original measures phase from the imaginary axis, which negates the real parts.
     """
-    count, samples = bands.shape
-    doubled = np.empty((2 * count, samples), bands.real.dtype)
-    for k in range(count):
+    count, orientations, samples = bands.shape
+    doubled = np.empty((count, 2 * orientations, samples), bands.real.dtype)
+    for n, k in np.ndindex(bands.shape[:2]):
+        z, real, imaginary = bands[n, k], doubled[n, k], doubled[n, orientations + k]
         for p in range(samples):
-            x, y = bands[k, p].real, bands[k, p].imag
+            x, y = z[p].real, z[p].imag
             inverse = np.float32(1) / np.sqrt(x * x + y * y + np.float32(1e-30))
-            doubled[k, p] = (y * y - x * x) * inverse
-            doubled[count + k, p] = (x + x) * y * inverse
+            real[p], imaginary[p] = (y * y - x * x) * inverse, (x + x) * y * inverse
     return doubled
 
 
 @kernel
-def moments(image: np.ndarray) -> np.ndarray:
-    """The mean of `image ** k` for k = 0 to 6, in float64."""
-    m1 = m2 = m3 = m4 = m5 = m6 = 0.0
-    for row in range(len(image)):
-        for column in range(image.shape[1]):
-            x = np.float64(image[row, column])
+def moments(images: np.ndarray) -> np.ndarray:
+    """The mean of `image ** k` for k = 0 to 6, as (n, 7) in float64."""
+    result = np.empty((len(images), 7))
+    for n in range(len(images)):
+        pixels = images[n].ravel()
+        m1 = m2 = m3 = m4 = m5 = m6 = 0.0
+        for p in range(len(pixels)):
+            x = np.float64(pixels[p])
             square = x * x
             cube = square * x
             m1, m2, m3 = m1 + x, m2 + square, m3 + cube
             m4, m5, m6 = m4 + cube * x, m5 + cube * square, m6 + cube * cube
-    n = image.size
-    return np.array((1.0, m1 / n, m2 / n, m3 / n, m4 / n, m5 / n, m6 / n))
+        for k, total in enumerate((float(len(pixels)), m1, m2, m3, m4, m5, m6)):
+            result[n, k] = total / len(pixels)
+    return result
 
 
 @kernel
@@ -104,7 +105,7 @@ def _power_to_lags(rows: int, columns: int, reach: int, dtype: np.dtype) -> tupl
 
 
 def autocovariance(spectra: np.ndarray, reach: int) -> np.ndarray:
-    """Circular autocovariances, (bands, dy, dx), at lags from -`reach` to `reach`, in float64."""
+    """Circular autocovariances, (n, dy, dx), at lags from -`reach` to `reach`, in float64."""
     power = _power(spectra)
     down, across = _power_to_lags(power.shape[1], power.shape[2], reach, power.dtype)
     halves = sandwich(down, power, across).astype(np.float64)

@@ -24,15 +24,17 @@ def _dimensionless(image: Fields, floor: float, present: np.ndarray) -> Fields:
     lowpass = _spread(_lowpass_variances(image), floor)
     magnitude = _spread(image["magnitude_covariance"].diagonal(0, 1, 2), floor)
     real = _spread(image["real_covariance"].diagonal(0, 1, 2), floor)
-    doubled = np.tile(real[1:], 2)  # doubling a phase keeps the power
+    # On its child's grid a parent has a quarter of the amplitude. Doubling a phase keeps the power.
+    parent_magnitude, doubled = magnitude[1:] / 4, np.tile(real[1:], 2) / 4
     mean, variance, skew, kurtosis = image["pixel"][:4]
     skews, kurtoses = image["lowpass_moments"][present].T
-    high, *bands, low = image["magnitude_means"] ** 2
+    # The first and last means belong to the residuals, and synthesis does not impose them.
+    band_means = image["magnitude_means"][1:-1].reshape(real.shape)
     members = {
         "marginal": [mean, np.log(variance) / 2, skew, skews, np.log([kurtosis, *kurtoses])],
         "spectral": [
-            np.log(_spread(np.reshape(bands, real.shape), floor)),
-            np.log(np.array([high, low / 16 ** len(real), image["highpass_variance"]]) + floor) / 2,
+            np.log(_spread(band_means**2, floor)),
+            np.log(abs(image["highpass_variance"]) + floor) / 2,
         ],
         "linear_position": [
             image["lowpass_autocovariance"] / lowpass[..., None] ** 2,
@@ -45,7 +47,7 @@ def _dimensionless(image: Fields, floor: float, present: np.ndarray) -> Fields:
             np.log(magnitude),
         ],
         "energy_scale": [
-            image["magnitude_parent_covariance"] / _outer(magnitude[:-1], magnitude[1:])
+            image["magnitude_parent_covariance"] / _outer(magnitude[:-1], parent_magnitude)
         ],
     }
     return {name: np.concatenate([np.ravel(p) for p in parts]) for name, parts in members.items()}

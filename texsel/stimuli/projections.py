@@ -7,7 +7,14 @@ from functools import lru_cache
 
 import numpy as np
 
-from texsel.stimuli.kernels import TINY, add_product, kernel, sandwich, solve_ridge, symmetric_power
+from texsel.stimuli.kernels import (
+    TINY,
+    add_products,
+    kernel,
+    sandwich,
+    solve_ridge,
+    symmetric_power,
+)
 from texsel.stimuli.measuring import autocovariance, covariance, lag_waves, moments
 
 REGRESSION_RIDGE = 1e-4  # as a share of the predictors' total variance
@@ -37,10 +44,10 @@ def _lags_to_power(rows: int, columns: int, reach: int) -> tuple[np.ndarray, np.
 def _lag_systems(
     have: np.ndarray, want: np.ndarray, pairs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each band's equations for its taps, in correlations, and its ratio of variances.
+    """Each signal's equations for its taps, in correlations, and its ratio of variances.
 
     Multiplying a power spectrum by `1 + sum_k h[k] cos(k . w)` adds `sum_k h[k] (have[l + k] +
-    have[l - k]) / 2` to the autocovariance at lag l. `have` and `want` are (bands, flat lags).
+    have[l - k]) / 2` to the autocovariance at lag l. `have` and `want` are (n, flat lags).
     """
     count, lags = len(have), pairs.shape[1]
     systems, missing = np.empty((count, lags, lags)), np.empty((count, 1, lags))
@@ -72,17 +79,19 @@ def _symmetric_taps(taps: np.ndarray, ratios: np.ndarray) -> np.ndarray:
 
 @kernel
 def _apply_power_gain(spectra: np.ndarray, gain: np.ndarray, step: float) -> None:
-    flat, power, moved, kept = spectra.ravel(), gain.ravel(), np.float32(step), np.float32(1 - step)
-    for p in range(len(flat)):
-        # A negative power means that the target is out of reach in one step.
-        factor = kept + moved * np.sqrt(abs(power[p]))
-        flat[p] = complex(flat[p].real * factor, flat[p].imag * factor)
+    moved, kept = np.float32(step), np.float32(1 - step)
+    for n in range(len(spectra)):
+        flat, power = spectra[n].ravel(), gain[n].ravel()
+        for p in range(len(flat)):
+            # A negative power means that the target is out of reach in one step.
+            factor = kept + moved * np.sqrt(abs(power[p]))
+            flat[p] = complex(flat[p].real * factor, flat[p].imag * factor)
 
 
 def match_autocovariance(
     spectra: np.ndarray, target: np.ndarray, ridge: float, step: float
 ) -> None:
-    """Filter `spectra` in place towards autocovariances (bands, M, M), by a share `step`.
+    """Filter `spectra` in place towards autocovariances (n, M, M), by a share `step`.
 
     Oversampled bands make the equations nearly singular. `ridge` is the share of the variance
     that is added to their diagonal.
@@ -90,7 +99,8 @@ def match_autocovariance(
     count, reach = len(target), target.shape[1] // 2
     have = autocovariance(spectra, 2 * reach).reshape(count, -1)
     systems, missing, ratios = _lag_systems(have, target.reshape(count, -1), _lag_pairs(reach))
-    taps = _symmetric_taps(solve_ridge(systems, missing, ridge), ratios).reshape(target.shape)
+    solutions = solve_ridge(systems, missing, np.full(count, ridge))
+    taps = _symmetric_taps(solutions, ratios).reshape(target.shape)
     down, across = _lags_to_power(spectra.shape[1], spectra.shape[2], reach)
     _apply_power_gain(spectra, sandwich(down, taps, across), step)
 
@@ -98,14 +108,15 @@ def match_autocovariance(
 def regression(predictors: np.ndarray, covariances: np.ndarray) -> np.ndarray:
     """The weights of the mixtures of `predictors` that have these `covariances` with them."""
     gram = covariance(predictors, predictors)
-    return solve_ridge(gram[None], covariances[None], REGRESSION_RIDGE * gram.trace())[0]
+    return solve_ridge(gram, covariances, REGRESSION_RIDGE * gram.trace(0, 1, 2))
 
 
 def mixture(*terms: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
     """The sum of `weights @ bands` over `(weights, bands)` pairs."""
-    total = np.zeros((len(terms[0][0]), terms[0][1].shape[1]), np.float32)
+    weights, bands = terms[0]
+    total = np.zeros((*weights.shape[:2], bands.shape[2]), np.float32)
     for weights, bands in terms:
-        add_product(total, weights.astype(np.float32), bands)
+        add_products(total, weights.astype(np.float32), bands)
     return total
 
 
@@ -128,10 +139,10 @@ def match_covariances(
     if parents is None or parent_target is None:
         return mixture((_recolouring(have, want), bands))
     cross = covariance(bands, parents)
-    slopes = regression(parents, np.concatenate([cross, parent_target]))
-    slope, want_slope = slopes[: len(bands)], slopes[len(bands) :]
+    slopes = regression(parents, np.concatenate([cross, parent_target], 1))
+    slope, want_slope = slopes[:, : bands.shape[1]], slopes[:, bands.shape[1] :]
     # What the parents predict is replaced outright, and only the rest is recoloured.
-    own = _recolouring(have - slope @ cross.T, want - want_slope @ parent_target.T)
+    own = _recolouring(have - slope @ cross.mT, want - want_slope @ parent_target.mT)
     return mixture((own, bands), (want_slope - own @ slope, parents))
 
 
@@ -146,15 +157,16 @@ def magnitude_change(
 
     `old` and `new` are centred magnitudes with their means. No magnitude goes below zero.
     """
-    change, (centred, means), (new_centred, new_means) = np.empty_like(bands), old, new
-    for k in range(len(bands)):
-        mean, shift = means[k], new_means[k] - means[k]
-        for p in range(bands.shape[1]):
-            # The floor covers the rounding of a small magnitude when its mean was removed.
-            magnitude = abs(centred[k, p] + mean) + np.float32(1e-6) * mean + np.float32(TINY)
-            move = np.float32(step) * (new_centred[k, p] - centred[k, p] + shift)
-            gain = max(move / magnitude, np.float32(-1))
-            change[k, p] = complex(bands[k, p].real * gain, bands[k, p].imag * gain)
+    change = np.empty(bands.shape, bands.dtype)
+    for n, k in np.ndindex(bands.shape[:2]):
+        z, out, have, want = bands[n, k], change[n, k], old[0][n, k], new[0][n, k]
+        mean, shift = old[1][n, k], new[1][n, k] - old[1][n, k]
+        # The floor covers the rounding of a small magnitude when its mean was removed.
+        floor = np.float32(1e-6 * mean + TINY)
+        for p in range(len(z)):
+            move = np.float32(step) * (want[p] - have[p] + shift)
+            gain = max(move / (abs(have[p] + mean) + floor), np.float32(-1))
+            out[p] = complex(z[p].real * gain, z[p].imag * gain)
     return change
 
 
@@ -182,14 +194,22 @@ def _moment_step(raw: np.ndarray, skew: float, kurtosis: float) -> tuple[float, 
 
 
 @kernel
-def _apply_cubic(image: np.ndarray, coefficients: tuple[float, ...]) -> None:
-    flat = image.ravel()
-    c0, c1, c2, c3 = coefficients
-    for p in range(len(flat)):
-        x = flat[p]
-        flat[p] = np.float32(c0) + x * (np.float32(c1) + x * (np.float32(c2) + x * np.float32(c3)))
+def _apply_moment_steps(images: np.ndarray, raw: np.ndarray, target: np.ndarray) -> None:
+    for n in range(len(images)):
+        if np.isnan(target[n, 0]):
+            continue
+        c0, c1, c2, c3 = _moment_step(raw[n], target[n, 0], target[n, 1])
+        pixels = images[n].ravel()
+        for p in range(len(pixels)):
+            x = pixels[p]
+            pixels[p] = np.float32(c0) + x * (
+                np.float32(c1) + x * (np.float32(c2) + x * np.float32(c3))
+            )
 
 
-def match_moments(image: np.ndarray, skew: float, kurtosis: float) -> None:
-    """Move a zero-mean 2-D `image` towards these moments in place, at equal variance."""
-    _apply_cubic(image, _moment_step(moments(image), skew, kurtosis))
+def match_moments(images: np.ndarray, target: np.ndarray) -> None:
+    """Move zero-mean `images` towards (n, 2) skews and kurtoses in place, at equal variance.
+
+    An image whose target is NaN is left alone.
+    """
+    _apply_moment_steps(images, moments(images), np.ascontiguousarray(target))

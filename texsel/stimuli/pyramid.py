@@ -1,8 +1,8 @@
-"""The complex steerable pyramid, as filters on one image's spectrum.
+"""The complex steerable pyramid, as filters on spectra.
 
-A spectrum here is the unnormalised `rfft2` of a real image: (height, width // 2 + 1). Scale s lives
-on a grid 2**s times coarser than the image, reached by cropping the spectrum, so its amplitudes are
-4**s times image units, as in Portilla and Simoncelli's code.
+Spectra here are the unnormalised `rfft2` of real images: (n, height, width // 2 + 1). Scale s
+lives on a grid 2**s times coarser than the image, reached by cropping the spectrum, so its
+amplitudes are 4**s times image units, as in Portilla and Simoncelli's code.
 """
 
 from dataclasses import dataclass
@@ -35,13 +35,13 @@ def _radial_split(radius: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _angular_lobe(angle: np.ndarray, orientations: int) -> np.ndarray:
     """The gain, cos ** (orientations - 1) on one half plane, at `angle` from a band's direction."""
     order = orientations - 1
-    distance = np.abs((angle + np.pi) % (2 * np.pi) - np.pi)
+    turn = (angle + np.pi) % (2 * np.pi) - np.pi
     if order == 0:
-        # Both edges of the half plane get half the gain, so that no frequency is lost.
-        return 1 + np.sign(np.round(np.pi / 2 - distance, 12))
+        # The half plane includes one of its two edges, so that no frequency is lost.
+        return 2.0 * (np.abs(turn + 1e-9) < np.pi / 2)
     knots = np.linspace(0, np.pi / 2, ANGULAR_STEPS // 2 + 1)
     peak = 2 * np.sqrt(4**order / (orientations * comb(2 * order, order)))
-    return np.interp(distance, knots, peak * np.cos(knots) ** order, right=0)
+    return np.interp(np.abs(turn), knots, peak * np.cos(knots) ** order, right=0)
 
 
 @dataclass(frozen=True)
@@ -60,14 +60,14 @@ class Level:
 def crop(spectrum: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """The low frequencies of `spectrum`, as a spectrum on the smaller grid `shape`."""
     rows, columns = shape[0] // 2, shape[1] // 2 + 1
-    return np.concatenate([spectrum[:rows, :columns], spectrum[-rows:, :columns]])
+    return np.concatenate([spectrum[..., :rows, :columns], spectrum[..., -rows:, :columns]], -2)
 
 
 def add_cropped(spectrum: np.ndarray, change: np.ndarray) -> None:
     """Add a smaller grid's spectrum, which is zero at its Nyquist frequency, in place."""
-    rows, columns = len(change) // 2, change.shape[1]
-    spectrum[:rows, :columns] += change[:rows]
-    spectrum[-rows:, :columns] += change[rows:]
+    rows, columns = change.shape[-2] // 2, change.shape[-1]
+    spectrum[..., :rows, :columns] += change[..., :rows, :]
+    spectrum[..., -rows:, :columns] += change[..., rows:, :]
 
 
 def mirrored(plane: np.ndarray) -> np.ndarray:
@@ -107,45 +107,47 @@ def build_pyramid(
 
 
 @kernel
-def _split(spectrum: np.ndarray, gains: np.ndarray, phase: complex, planes: np.ndarray) -> None:
-    """Write the spectrum times each gain into `planes`, whose grid may be finer than the gains'."""
+def _split(spectra: np.ndarray, gains: np.ndarray, phase: complex, planes: np.ndarray) -> None:
+    """Write each spectrum times each gain into `planes`, which may be on a finer grid."""
     count, height, width = gains.shape
-    line, half = np.empty(width, spectrum.dtype), width // 2
-    for y in range(1 - height // 2, height // 2):
-        for x in range(half):
-            line[x] = phase * spectrum[y, x]
-            line[half + x] = phase * spectrum[-y, half - x].conjugate()
-        for k in range(count):
-            # Negative frequencies sit at the far end of a row, however long the row is.
-            for source, start in ((0, 0), (half, planes.shape[2] - half)):
-                values, gain, out = line[source:], gains[k, y, source:], planes[k, y, start:]
-                for x in range(half):
-                    out[x] = complex(values[x].real * gain[x], values[x].imag * gain[x])
+    line, half = np.empty(width, spectra.dtype), width // 2
+    for n in range(len(spectra)):
+        for y in range(1 - height // 2, height // 2):
+            for x in range(half):
+                line[x] = phase * spectra[n, y, x]
+                line[half + x] = phase * spectra[n, -y, half - x].conjugate()
+            for k in range(count):
+                # Negative frequencies sit at the far end of a row, however long the row is.
+                for source, start in ((0, 0), (half, planes.shape[3] - half)):
+                    z, gain, out = line[source:], gains[k, y, source:], planes[n, k, y, start:]
+                    for x in range(half):
+                        out[x] = complex(z[x].real * gain[x], z[x].imag * gain[x])
 
 
 @kernel
-def _merge(spectrum: np.ndarray, gains: np.ndarray, phase: complex, planes: np.ndarray) -> None:
-    """Add the real image that `planes` times `gains` make to `spectrum`: `_split` transposed."""
+def _merge(spectra: np.ndarray, gains: np.ndarray, phase: complex, planes: np.ndarray) -> None:
+    """Add the real images that `planes` times `gains` make to `spectra`: `_split` transposed."""
     count, height, width = gains.shape
-    for y in range(1 - height // 2, height // 2):
-        line = np.zeros(width, spectrum.dtype)
-        for k in range(count):
-            values, gain = planes[k, y], gains[k, y]
-            for x in range(width):
-                line[x] += complex(values[x].real * gain[x], values[x].imag * gain[x])
-        for x in range(width // 2):
-            spectrum[y, x] += phase.conjugate() * line[x]
-            spectrum[-y, x] += phase * line[-x].conjugate()
+    for n in range(len(spectra)):
+        for y in range(1 - height // 2, height // 2):
+            line = np.zeros(width, spectra.dtype)
+            for k in range(count):
+                z, gain = planes[n, k, y], gains[k, y]
+                for x in range(width):
+                    line[x] += complex(z[x].real * gain[x], z[x].imag * gain[x])
+            for x in range(width // 2):
+                spectra[n, y, x] += phase.conjugate() * line[x]
+                spectra[n, -y, x] += phase * line[-x].conjugate()
 
 
-def oriented_bands(spectrum: np.ndarray, level: Level, shape: tuple[int, int]) -> np.ndarray:
-    """One scale's complex bands, (orientations, samples), on its own grid or a finer `shape`."""
-    planes = np.zeros((len(level.oriented), *shape), spectrum.dtype)
-    _split(spectrum, level.oriented, spectrum.dtype.type(level.phase), planes)
-    return fft.ifft2(planes, overwrite_x=True).reshape(len(planes), -1)
+def oriented_bands(spectra: np.ndarray, level: Level, shape: tuple[int, int]) -> np.ndarray:
+    """One scale's complex bands, (n, orientations, samples), on its own grid or a finer `shape`."""
+    planes = np.zeros((len(spectra), len(level.oriented), *shape), spectra.dtype)
+    _split(spectra, level.oriented, spectra.dtype.type(level.phase), planes)
+    return fft.ifft2(planes, overwrite_x=True).reshape(*planes.shape[:2], -1)
 
 
-def add_bands(spectrum: np.ndarray, level: Level, change: np.ndarray) -> None:
-    """Add to `spectrum` the image whose bands best follow `change`, which is overwritten."""
-    planes = fft.fft2(change.reshape(level.oriented.shape), overwrite_x=True)
-    _merge(spectrum, level.inverse, spectrum.dtype.type(level.phase), planes)
+def add_bands(spectra: np.ndarray, level: Level, change: np.ndarray) -> None:
+    """Add to `spectra` the images whose bands best follow `change`, which is overwritten."""
+    planes = fft.fft2(change.reshape(-1, *level.oriented.shape), overwrite_x=True)
+    _merge(spectra, level.inverse, spectra.dtype.type(level.phase), planes)

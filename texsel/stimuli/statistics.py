@@ -6,8 +6,8 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from texsel.errors import InputError, suggest
-from texsel.stimuli.analysis import Fields, analyse
-from texsel.stimuli.batches import Array, checked_images, each_image, like, to_numpy
+from texsel.stimuli.analysis import Fields, analyse, stacked
+from texsel.stimuli.batches import Array, checked_images, in_chunks, like, to_numpy
 from texsel.stimuli.geometry import check_geometry
 
 GROUPS = (
@@ -41,6 +41,32 @@ class TextureStatistics:
     residual_covariance: Array  # (n, 5, 5); the last slice of cousinRealCorr
     real_residual_covariance: Array  # (n, K, 5); the last slice of parentRealCorr
     highpass_variance: Array  # (n,); varianceHPR
+
+    def __post_init__(self) -> None:
+        """People build their own targets, and the compiled kernels do not check their bounds."""
+        lags = tuple(np.shape(self.magnitude_autocovariance))
+        if len(lags) != 5:
+            raise InputError(f"magnitude_autocovariance has shape {lags}. Give (n, S, K, M, M).")
+        n, s, k, m, _ = lags
+        expected = {
+            "pixel": (n, 6),
+            "lowpass_moments": (n, s + 1, 2),
+            "lowpass_autocovariance": (n, s + 1, m, m),
+            "magnitude_autocovariance": (n, s, k, m, m),
+            "magnitude_means": (n, s * k + 2),
+            "magnitude_covariance": (n, s, k, k),
+            "magnitude_parent_covariance": (n, s - 1, k, k),
+            "real_covariance": (n, s, k, k),
+            "real_parent_covariance": (n, s - 1, k, 2 * k),
+            "residual_covariance": (n, 5, 5),
+            "real_residual_covariance": (n, k, 5),
+            "highpass_variance": (n,),
+        }
+        for name, shape in expected.items():
+            if (found := tuple(np.shape(getattr(self, name)))) != shape:
+                raise InputError(
+                    f"{name} has shape {found}. Give {shape}, to fit the other fields."
+                )
 
     def __len__(self) -> int:
         return len(self.pixel)
@@ -96,13 +122,11 @@ def texture_statistics(
 ) -> TextureStatistics:
     """The statistics of (n, height, width) images, in float64."""
     pixels = checked_images(images)
-    count, height, width = pixels.shape
+    _, height, width = pixels.shape
     check_geometry(height, width, scales, orientations, neighborhood)
 
-    def measure(index: int) -> Fields:
-        return analyse(pixels[index], scales, orientations, neighborhood, np.float64)
+    def measure(chunk: range) -> list[Fields]:
+        return [analyse(pixels[i], scales, orientations, neighborhood, np.float64) for i in chunk]
 
-    rows = list(each_image(measure, count))
-    return TextureStatistics(
-        **{name: like(np.stack([row[name] for row in rows]), images) for name in rows[0]}
-    )
+    batch = stacked(in_chunks(measure, pixels.shape))
+    return TextureStatistics(**{name: like(values, images) for name, values in batch.items()})

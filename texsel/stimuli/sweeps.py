@@ -1,4 +1,4 @@
-"""The iteration: coarse-to-fine sweeps of projections over one image's spectrum.
+"""The iteration: coarse-to-fine sweeps of projections over a few images' spectra.
 
 Everything here is float32, in units where the target has zero mean and unit variance.
 """
@@ -10,7 +10,13 @@ from scipy import fft
 
 from texsel.stimuli.analysis import NEGLIGIBLE_VARIANCE, Fields
 from texsel.stimuli.kernels import TINY
-from texsel.stimuli.measuring import autocovariance, centred_magnitudes, covariance, doubled_phase
+from texsel.stimuli.measuring import (
+    autocovariance,
+    centred_magnitudes,
+    covariance,
+    doubled_phase,
+    moments,
+)
 from texsel.stimuli.projections import (
     magnitude_change,
     match_autocovariance,
@@ -47,7 +53,8 @@ def starting_noise(
 ) -> np.ndarray:
     """Gaussian noise whose smooth spectrum has about the target's energy in each pyramid band.
 
-    It is white if no imposed group describes the spectrum, so that an ablation is complete.
+    This is for one image. The noise is white if no imposed group describes the spectrum, so that
+    an ablation is complete.
     """
     noise = rng.standard_normal(levels[0].shape, np.float32)
     if not groups & {"spectral", "linear_position"}:
@@ -69,7 +76,7 @@ def starting_noise(
 
 @dataclass(frozen=True)
 class Sweeper:
-    """Imposes the chosen `groups` of one image's `target` statistics."""
+    """Imposes the chosen `groups` of `target`, whose fields have a first axis of n images."""
 
     target: Fields
     levels: tuple[Level, ...]
@@ -77,65 +84,69 @@ class Sweeper:
     pace: Pace
 
     def run(self, start: np.ndarray, iterations: int) -> np.ndarray:
-        """The image after `iterations` full sweeps, which follow sweeps of coarse scales alone."""
-        spectrum = fft.rfft2(start)
+        """The (n, height, width) images after sweeps of coarse scales, then of all scales."""
+        spectra = fft.rfft2(start)
         for finest in range(len(self.levels) - 2, 0, -1):
             # The largest of these grids costs more than all the others together.
-            self._settle(spectrum, finest, iterations // 2 if finest == 1 else iterations)
-        previous = spectrum
+            self._settle(spectra, finest, iterations // 2 if finest == 1 else iterations)
+        previous = spectra
         for _ in range(iterations):
-            ahead = spectrum + self.pace.extrapolation * (spectrum - previous)
+            ahead = spectra + self.pace.extrapolation * (spectra - previous)
             self._sweep(ahead, 0)
             self._impose_highpass(ahead)
-            image = self._impose_pixels(ahead)
-            spectrum, previous = fft.rfft2(image), spectrum
-        return image
+            images = self._impose_pixels(ahead)
+            spectra, previous = fft.rfft2(images), spectra
+        return images
 
-    def _settle(self, spectrum: np.ndarray, finest: int, sweeps: int) -> None:
+    def _settle(self, spectra: np.ndarray, finest: int, sweeps: int) -> None:
         """Sweep down to scale `finest` only. Fine scales converge sooner under settled parents."""
-        first = current = previous = crop(spectrum, self.levels[finest].shape)
+        first = current = previous = crop(spectra, self.levels[finest].shape)
         for _ in range(sweeps):
             ahead = current + self.pace.coarse_extrapolation * (current - previous)
             self._sweep(ahead, finest)
             current, previous = ahead, current
-        add_cropped(spectrum, current - first)
+        add_cropped(spectra, current - first)
 
-    def _sweep(self, spectrum: np.ndarray, finest: int) -> None:
-        """Each step edits `spectrum` in place, so the next one measures what is really there."""
-        self._impose_lowpass(spectrum, len(self.levels) - 1)
+    def _sweep(self, spectra: np.ndarray, finest: int) -> None:
+        """Each step edits `spectra` in place, so the next one measures what is really there."""
+        self._impose_lowpass(spectra, len(self.levels) - 1)
         for scale in range(len(self.levels) - 2, finest - 1, -1):
-            self._impose_bands(spectrum, scale)
-            self._impose_lowpass(spectrum, scale)
+            self._impose_bands(spectra, scale)
+            self._impose_lowpass(spectra, scale)
 
-    def _impose_lowpass(self, spectrum: np.ndarray, scale: int) -> None:
+    def _target(self, field: str, scale: int) -> np.ndarray:
+        return np.ascontiguousarray(self.target[field][:, scale])
+
+    def _impose_lowpass(self, spectra: np.ndarray, scale: int) -> None:
         """Autocovariance, skew and kurtosis of the reconstruction from `scale` and coarser."""
-        level, lags = self.levels[scale], self.target["lowpass_autocovariance"][scale]
-        before = crop(spectrum, level.shape) * level.partial
+        level, lags = self.levels[scale], self._target("lowpass_autocovariance", scale)
+        before = crop(spectra, level.shape) * level.partial
         after = before.copy()
         if "linear_position" in self.groups:
-            match_autocovariance(after[None], lags[None], LOWPASS_RIDGE, LOWPASS_STEP)
-        if "marginal" in self.groups and lags.max() > NEGLIGIBLE_VARIANCE:
-            image = fft.irfft2(after)
-            match_moments(image, *self.target["lowpass_moments"][scale])
-            after = fft.rfft2(image)
-        add_cropped(spectrum, (after - before) * level.lowpass)
+            match_autocovariance(after, lags, LOWPASS_RIDGE, LOWPASS_STEP)
+        if "marginal" in self.groups:
+            images = fft.irfft2(after)
+            present = lags.max((1, 2))[:, None] > NEGLIGIBLE_VARIANCE
+            match_moments(images, np.where(present, self._target("lowpass_moments", scale), np.nan))
+            after = fft.rfft2(images)
+        add_cropped(spectra, (after - before) * level.lowpass)
 
-    def _impose_bands(self, spectrum: np.ndarray, scale: int) -> None:
+    def _impose_bands(self, spectra: np.ndarray, scale: int) -> None:
         """Everything about one scale's oriented bands, given the next coarser scale."""
         level, parent_level = self.levels[scale : scale + 2]
-        bands, parents = oriented_bands(spectrum, level, level.shape), None
+        bands, parents = oriented_bands(spectra, level, level.shape), None
         if parent_level is not self.levels[-1]:
-            parents = oriented_bands(spectrum, parent_level, level.shape)
+            parents = oriented_bands(spectra, parent_level, level.shape)
         old = centred_magnitudes(bands)
         new = self._matched_magnitudes(*old, parents, scale)
         change = magnitude_change(bands, old, new, self.pace.magnitude_step)
         if parents is not None and "linear_scale" in self.groups:
             doubled = doubled_phase(parents)
             have = covariance(bands.real + change.real, doubled)
-            weights = regression(doubled, self.target["real_parent_covariance"][scale] - have)
+            weights = regression(doubled, self._target("real_parent_covariance", scale) - have)
             # A band holds one side of the frequency plane, so it keeps half of a real change.
             change.real += mixture((2 * weights, doubled))
-        add_bands(spectrum, level, change)
+        add_bands(spectra, level, change)
 
     def _matched_magnitudes(
         self, centred: np.ndarray, means: np.ndarray, parents: np.ndarray | None, scale: int
@@ -143,34 +154,40 @@ class Sweeper:
         """Centred magnitudes with the target's covariances, and the means that go with them."""
         among = across = predictors = None
         if "energy_orientation" in self.groups:
-            among = self.target["magnitude_covariance"][scale]
+            among = self._target("magnitude_covariance", scale)
         if "energy_scale" in self.groups and parents is not None:
-            across = self.target["magnitude_parent_covariance"][scale]
+            across = self._target("magnitude_parent_covariance", scale)
             predictors = centred_magnitudes(parents)[0]
         centred = match_covariances(centred, among, predictors, across)
         if "energy_position" in self.groups:
-            spectra = fft.rfft2(centred.reshape(-1, *self.levels[scale].shape))
-            lags = self.target["magnitude_autocovariance"][scale]
-            match_autocovariance(spectra, lags, MAGNITUDE_RIDGE, 1.0)
-            centred = fft.irfft2(spectra, overwrite_x=True).reshape(centred.shape)
-        if "spectral" in self.groups:
-            means = self.target["magnitude_means"][1:-1].reshape(-1, len(means))[scale]
-        return centred, means.astype(np.float32)
+            band_spectra = fft.rfft2(centred.reshape(-1, *self.levels[scale].shape))
+            lags = self._target("magnitude_autocovariance", scale)
+            match_autocovariance(
+                band_spectra, lags.reshape(-1, *lags.shape[2:]), MAGNITUDE_RIDGE, 1.0
+            )
+            centred = fft.irfft2(band_spectra, overwrite_x=True).reshape(centred.shape)
+        if "band_spectral" in self.groups:
+            means = self.target["magnitude_means"][:, 1:-1].reshape(len(means), -1, means.shape[1])[
+                :, scale
+            ]
+        return centred, means.astype(np.float32, order="C")
 
-    def _impose_highpass(self, spectrum: np.ndarray) -> None:
-        if "spectral" in self.groups:
+    def _impose_highpass(self, spectra: np.ndarray) -> None:
+        if "band_spectral" in self.groups:
             highpass = self.levels[0].highpass
-            have = autocovariance((spectrum * highpass)[None], 0).item()
-            gain = float(np.sqrt(abs(self.target["highpass_variance"]) / (have + TINY)))
-            spectrum *= 1 + (gain - 1) * highpass**2
+            have = autocovariance(spectra * highpass, 0)
+            gain = np.sqrt(abs(self.target["highpass_variance"][:, None, None]) / (have + TINY))
+            spectra *= 1 + (gain - 1).astype(np.float32) * highpass**2
 
-    def _impose_pixels(self, spectrum: np.ndarray) -> np.ndarray:
-        """The image of `spectrum`, with the target's mean, variance, skew, kurtosis and range."""
-        spectrum[0, 0] = 0
-        image = fft.irfft2(spectrum)
+    def _impose_pixels(self, spectra: np.ndarray) -> np.ndarray:
+        """The images of `spectra`, with the target's mean, variance, skew, kurtosis and range."""
+        spectra[:, 0, 0] = 0
+        images = fft.irfft2(spectra)
         if "marginal" in self.groups:
-            skew, kurtosis, low, high = self.target["pixel"][2:].tolist()
-            image /= image.std(ddof=1)
-            match_moments(image, skew, kurtosis)
-            image.clip(low, high, out=image)
-        return image
+            pixel, size = self.target["pixel"], images[0].size
+            variance = moments(images)[:, 2, None, None] * size / (size - 1)
+            images /= np.sqrt(variance).astype(np.float32)
+            match_moments(images, pixel[:, 2:4])
+            low, high = pixel.T[4:, :, None, None].astype(np.float32)
+            np.minimum(np.maximum(images, low, out=images), high, out=images)
+        return images

@@ -6,21 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from texsel.stimuli.analysis import Fields, analyse, rescaled
+from texsel.errors import InputError
+from texsel.stimuli.analysis import Fields, analyse, rescaled, stacked
 from texsel.stimuli.batches import (
     Array,
     Seed,
     checked_images,
     checked_seeds,
     content_stream,
-    each_image,
+    in_chunks,
     like,
 )
 from texsel.stimuli.geometry import DEFAULT_ITERATIONS, ImageError, check_count, check_geometry
 from texsel.stimuli.mismatch import group_errors
-from texsel.stimuli.pyramid import build_pyramid
+from texsel.stimuli.pyramid import Level, build_pyramid
 from texsel.stimuli.statistics import GROUPS, TextureStatistics, check_groups
-from texsel.stimuli.sweeps import BRISK, CAUTIOUS, Sweeper, starting_noise
+from texsel.stimuli.sweeps import BRISK, CAUTIOUS, Pace, Sweeper, starting_noise
 
 # A mean error over the imposed groups below this needs no second attempt.
 ACCEPTABLE_ERROR = 0.1
@@ -45,38 +46,44 @@ class _Attempt(NamedTuple):
     missed: float  # the mean error over the imposed groups
 
 
-def _synthesize_one(
-    job: Job, shape: tuple[int, int], groups: frozenset[str], iterations: int
-) -> tuple[np.ndarray, dict[str, float]] | None:
-    """One image and its errors, or None if it diverged.
+def _levels(target: Fields, shape: tuple[int, ...]) -> tuple[Level, ...]:
+    scales, orientations = target["magnitude_autocovariance"].shape[:2]
+    return build_pyramid(shape, scales, orientations, np.float32)
 
-    A poor result is tried again at a cautious pace, and the better of the two is kept. It has
-    diverged if it is then neither acceptable nor closer to the target than its starting noise.
-    """
-    statistics, rng = job
-    mean, deviation = statistics["pixel"][0], np.sqrt(statistics["pixel"][1])
-    target = rescaled(statistics, 1 / deviation, 0)
+
+def _assess(image: np.ndarray, target: Fields, groups: frozenset[str]) -> _Attempt:
+    if not np.isfinite(image).all() or image.min() == image.max():
+        return _Attempt(image, {}, np.inf)
     scales, orientations, neighborhood, _ = target["magnitude_autocovariance"].shape
-    levels = build_pyramid(shape, scales, orientations, np.float32)
+    reached = analyse(image, scales, orientations, neighborhood, np.float32)
+    visible = group_errors(reached, target, VISIBLE_VARIANCE)
+    missed = np.nansum([visible[name] for name in GROUPS if name in groups])
+    return _Attempt(image, group_errors(reached, target), missed / max(len(groups), 1))
 
-    start = starting_noise(target, levels, groups, rng)
 
-    def assess(image: np.ndarray) -> _Attempt:
-        if not np.isfinite(image).all() or image.min() == image.max():
-            return _Attempt(image, {}, np.inf)
-        reached = analyse(image, scales, orientations, neighborhood, np.float32)
-        visible = group_errors(reached, target, VISIBLE_VARIANCE)
-        missed = np.nansum([visible[name] for name in GROUPS if name in groups])
-        return _Attempt(image, group_errors(reached, target), missed / max(len(groups), 1))
+def _attempt(
+    targets: list[Fields], starts: np.ndarray, groups: frozenset[str], pace: Pace, iterations: int
+) -> list[_Attempt]:
+    sweeper = Sweeper(stacked(targets), _levels(targets[0], starts.shape[1:]), groups, pace)
+    with np.errstate(all="ignore"):  # a diverging image may overflow, which `_assess` catches
+        images = sweeper.run(starts, iterations)
+    return [_assess(*pair, groups) for pair in zip(images, targets, strict=True)]
 
-    with np.errstate(all="ignore"):  # overflow in a diverging attempt is caught by `assess`
-        best = assess(Sweeper(target, levels, groups, BRISK).run(start, iterations))
-        if best.missed > ACCEPTABLE_ERROR:
-            retry = assess(Sweeper(target, levels, groups, CAUTIOUS).run(start, 2 * iterations))
-            best = retry if retry.missed < best.missed else best
-    if best.missed > ACCEPTABLE_ERROR and best.missed >= assess(start).missed:
-        return None
-    return mean + deviation * best.image, best.errors
+
+def _vetted(
+    first: _Attempt, target: Fields, start: np.ndarray, groups: frozenset[str], iterations: int
+) -> _Attempt | None:
+    """`first` if it is acceptable, else the better of it and a cautious retry; None if diverged.
+
+    An image has diverged if it is neither acceptable nor closer to its target than its start was.
+    """
+    if first.missed <= ACCEPTABLE_ERROR:
+        return first
+    (retry,) = _attempt([target], start[None], groups, CAUTIOUS, 2 * iterations)
+    best = retry if retry.missed < first.missed else first
+    return (
+        best if best.missed < max(ACCEPTABLE_ERROR, _assess(start, target, groups).missed) else None
+    )
 
 
 def _keep_work_arrays_on_the_heap() -> None:
@@ -96,22 +103,31 @@ def _synthesize_all(
 ) -> Synthesis:
     """An (n, height, width) result, NumPy or torch like `kind`, from each `job(index)`."""
     check_count("iterations", iterations, 1)
-    count, height, width = shape
     images = np.empty(shape, np.float32)
     _keep_work_arrays_on_the_heap()
 
-    def compute(index: int) -> dict[str, float]:
-        result = _synthesize_one(job(index), (height, width), groups, iterations)
-        if result is None:
-            raise ImageError(
-                index,
-                "could not be synthesised: the iteration diverged twice. "
-                "Try another seed or fewer scales, or leave it out.",
-            )
-        images[index], errors = result
+    def compute(chunk: range) -> list[dict[str, float]]:
+        pixel, targets, starts, errors = [], [], [], []
+        for statistics, rng in map(job, chunk):
+            target = rescaled(statistics, statistics["pixel"][1] ** -0.5, 0)
+            pixel.append(statistics["pixel"])
+            targets.append(target)
+            starts.append(starting_noise(target, _levels(target, shape[1:]), groups, rng))
+        attempts = _attempt(targets, np.stack(starts), groups, BRISK, iterations)
+        for i, index in enumerate(chunk):
+            best = _vetted(attempts[i], targets[i], starts[i], groups, iterations)
+            if best is None:
+                raise ImageError(
+                    index,
+                    "could not be synthesised: the iteration diverged twice. "
+                    "Try another seed or fewer scales, or leave it out.",
+                )
+            mean, variance = pixel[i][:2]
+            images[index] = mean + np.sqrt(variance) * best.image
+            errors.append(best.errors)
         return errors
 
-    rows = list(each_image(compute, count))
+    rows = in_chunks(compute, shape)
     errors = {name: like(np.array([row[name] for row in rows]), kind) for name in GROUPS}
     return Synthesis(like(images, kind), errors)
 
@@ -130,9 +146,12 @@ def synthesize_from_statistics(
     values, so ablations of one target are paired.
     """
     imposed, batch = check_groups(groups), target.arrays()
+    if np.shape(shape) != (2,):
+        raise InputError(f"shape is {shape!r}. Give (height, width).")
     count, scales, orientations, neighborhood, _ = batch["magnitude_autocovariance"].shape
     height, width = shape
     check_geometry(height, width, scales, orientations, neighborhood)
+    check_count("The number of targets", count, 1)
     seeds = checked_seeds(seed, count)
 
     def job(index: int) -> Job:
