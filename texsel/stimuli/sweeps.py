@@ -166,14 +166,14 @@ class Sweeper:
                 band_spectra, lags.reshape(-1, *lags.shape[2:]), MAGNITUDE_RIDGE, 1.0
             )
             centred = fft.irfft2(band_spectra, overwrite_x=True).reshape(centred.shape)
-        if "band_spectral" in self.groups:
+        if "spectral" in self.groups:
             means = self.target["magnitude_means"][:, 1:-1].reshape(len(means), -1, means.shape[1])[
                 :, scale
             ]
         return centred, means.astype(np.float32, order="C")
 
     def _impose_highpass(self, spectra: np.ndarray) -> None:
-        if "band_spectral" in self.groups:
+        if "spectral" in self.groups:
             highpass = self.levels[0].highpass
             have = autocovariance(spectra * highpass, 0)
             gain = np.sqrt(abs(self.target["highpass_variance"][:, None, None]) / (have + TINY))
