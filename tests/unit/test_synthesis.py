@@ -165,6 +165,14 @@ def test_a_group_that_is_left_out_is_matched_less_well(result, left_out):
     assert max(errors[name].mean() for name in imposed) < 0.05
 
 
+def test_cross_scale_covariances_can_be_imposed_alone():
+    target = texture_statistics(IMAGES)
+    ours = synthesize_from_statistics(target, (128, 128), groups=["energy_scale"])
+    reached = texture_statistics(ours.images).group("energy_scale")
+    wanted = target.group("energy_scale")
+    assert (np.linalg.norm(reached - wanted, axis=1) < 0.1 * np.linalg.norm(wanted, axis=1)).all()
+
+
 def test_no_groups_give_white_noise():
     noise = synthesize_from_statistics(texture_statistics(IMAGES[:1]), (128, 128), groups=[]).images
     assert abs(np.corrcoef(noise.ravel(), np.roll(noise, 1, 2).ravel())[0, 1]) < 0.05

@@ -28,6 +28,10 @@ ACCEPTABLE_ERROR = 0.1
 # Attempts are compared with this floor on each band's share of the variance. Without it, a trace of
 # noise in a grating's empty bands would outweigh a faithful grating.
 VISIBLE_VARIANCE = 1e-3
+# An image that keeps more than this share of its starting error has diverged.
+DIVERGED_SHARE = 0.8
+# Without one of these the bands' variances are free, and so correlations need not converge.
+AMPLITUDE_GROUPS = {"spectral", "linear_position", "energy_position", "energy_orientation"}
 
 Job = tuple[Fields, np.random.Generator]
 
@@ -73,17 +77,15 @@ def _attempt(
 def _vetted(
     first: _Attempt, target: Fields, start: np.ndarray, groups: frozenset[str], iterations: int
 ) -> _Attempt | None:
-    """`first` if it is acceptable, else the better of it and a cautious retry; None if diverged.
-
-    An image has diverged if it is neither acceptable nor closer to its target than its start was.
-    """
+    """`first` if it is acceptable, else the better of it and a cautious retry; None if diverged."""
     if first.missed <= ACCEPTABLE_ERROR:
         return first
     (retry,) = _attempt([target], start[None], groups, CAUTIOUS, 2 * iterations)
     best = retry if retry.missed < first.missed else first
-    return (
-        best if best.missed < max(ACCEPTABLE_ERROR, _assess(start, target, groups).missed) else None
-    )
+    limit = np.inf
+    if groups & AMPLITUDE_GROUPS:
+        limit = max(ACCEPTABLE_ERROR, DIVERGED_SHARE * _assess(start, target, groups).missed)
+    return best if best.missed < limit else None
 
 
 def _keep_work_arrays_on_the_heap() -> None:
@@ -120,7 +122,7 @@ def _synthesize_all(
                 raise ImageError(
                     index,
                     "could not be synthesised: the iteration diverged twice. "
-                    "Try another seed or fewer scales, or leave it out.",
+                    "Try more iterations, another seed or fewer scales, or leave it out.",
                 )
             mean, variance = pixel[i][:2]
             images[index] = mean + np.sqrt(variance) * best.image
