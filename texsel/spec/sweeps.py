@@ -1,7 +1,6 @@
 """Expanding a sweep into arms. `$name` stands for a whole value, and `${name}` for part of one."""
 
 import itertools
-import json
 import math
 import re
 from collections.abc import Iterator, Mapping
@@ -76,7 +75,11 @@ def expand(document: Document) -> list[Arm]:
 
 
 def _text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if isinstance(value, list):
+        return f"[{', '.join(map(_text, value))}]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_text(item)}" for key, item in value.items()) + "}"
+    return "null" if value is None else value
 
 
 def _read_sweep(document: Document) -> dict[str, list[Any]]:

@@ -39,7 +39,10 @@ def bootstrap_interval(
         families, np.full(families, 1 / families), draws
     )
     batches = np.array_split(repeats.astype(float), max(1, draws // _DRAWS_AT_ONCE))
-    deviations = np.concatenate([sample_pmi(b) for b in batches]) - sample_pmi(np.ones(families))
+    resampled = np.concatenate([sample_pmi(batch) for batch in batches])
+    # A resampling holds fewer distinct families, so it loses the sparsest units, whose indices
+    # are the highest. That shift says nothing about chance, and only the spread is kept.
+    deviations = resampled - np.nanmean(resampled)
     widened = np.sqrt(families / (families - 1)) * stats.t.ppf((1 - level) / 2, families - 1)
     tail = stats.norm.cdf(widened)
     low, high = np.clip(pmi + np.nanquantile(deviations, [tail, 1 - tail]), -1, 1)

@@ -116,18 +116,21 @@ def read_photograph(
 ) -> np.ndarray:
     """The central crop, (size, size, 3) in uint8, as ImageNet networks are evaluated.
 
-    The short side becomes `size / crop_fraction`. Only the part that the crop keeps is resampled.
+    The short side first becomes `size / crop_fraction`.
     """
     pixels = read_pixels(source, name)
     if pixels.dtype != np.uint8:
         pixels = pixels.round().clip(0, 255).astype(np.uint8)
     image = Image.fromarray(pixels if pixels.shape[-1] == 3 else pixels[..., 0]).convert("RGB")
+    width, height = image.size
+    # A long, thin strip would otherwise be enlarged to gigabytes that the crop throws away.
+    image = _centre(image, min(width, 8 * height), min(height, 8 * width))
     short = max(size, int(size / crop_fraction))
-    spans = []
-    for side in image.size:
-        resized = int(short * side / min(image.size))
-        start = round((resized - size) / 2)
-        spans.append((start * side / resized, (start + size) * side / resized))
-    (left, right), (top, bottom) = spans
-    resampling = Image.Resampling[interpolation.upper()]
-    return np.asarray(image.resize((size, size), resampling, (left, top, right, bottom)))
+    width, height = (int(short * side / min(image.size)) for side in image.size)
+    resized = image.resize((width, height), Image.Resampling[interpolation.upper()])
+    return np.asarray(_centre(resized, size, size))
+
+
+def _centre(image: Image.Image, width: int, height: int) -> Image.Image:
+    left, top = round((image.width - width) / 2), round((image.height - height) / 2)
+    return image.crop((left, top, left + width, top + height))
