@@ -157,7 +157,7 @@ def report(
     print(f"Report: {texsel.write_report(experiment, out, owner=owner, revision=revision)}")
 
 
-@app.command()
+@app.command(context_settings={"ignore_unknown_options": True})  # a query may start with "--"
 def sql(
     query: Annotated[str, Argument(help="Views: layer_stats, family_stats, factors.")],
     form: Annotated[Literal["table", "csv", "json"], Option("--format")] = "table",

@@ -76,4 +76,6 @@ def _parse_url(url: str) -> Server:
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,47}", database):
         raise InputError(f"The lab's database name takes a-z, 0-9 and _ only. {_FORM}")
     password = unquote(parts.password or "") or os.environ.get("TEXSEL_PASSWORD", "")
-    return Server(backend, parts.hostname, port, unquote(parts.username), password, database)
+    return Server(
+        backend, unquote(parts.hostname), port, unquote(parts.username), password, database
+    )

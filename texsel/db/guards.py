@@ -62,7 +62,10 @@ class Connection(dj.Connection):
 
     def connect(self) -> None:
         """Both drivers use TLS where the server has it; DataJoint's own attempt only warns."""
-        with self._reach() as server:
+        with (
+            self._reach() as server,
+            warnings.catch_warnings(action="ignore", category=DeprecationWarning),
+        ):
             self.server = server
             self.conn_info["host"] = server.host
             self._conn = self.adapter.connect(**self._build_connect_kwargs() | {"use_tls": None})

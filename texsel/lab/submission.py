@@ -142,6 +142,8 @@ def _plan(requests: "Requests") -> Plan:
     key = {"experiment_id": content_id(user(), requests.name)}
     latest = (Experiment & key).proj("content_id").to_dicts(order_by="revision DESC", limit=1)
     unchanged = bool(latest) and latest[0]["content_id"] == _content_id(requests)
+    # Deleting a model takes its arms along, and a new revision then brings them back.
+    unchanged = unchanged and len(Arm & latest[0]) == len(requests.outcomes)
     revision = (latest[0]["revision"] if latest else 0) + (not unchanged)
     return Plan(
         requests.name, revision, len(requests.outcomes), counts, key | {"revision": revision}

@@ -78,8 +78,10 @@ def sample_units(arms: Sequence[ArmResults]) -> Figure:
             row[0].set_ylabel(style.shorten(arm.layers[depth]["layer"], 14))
         grid[0, 0].set(ylim=(0, 1), xlim=(0.5, len(x) + 0.5))
         grid[0, 0].locator_params("x", integer=True, min_n_ticks=1)
-        if grid[0, -1].lines:
-            grid[0, -1].legend(ncols=2, loc="upper right", handletextpad=0, borderaxespad=0)
+        if dots := grid[0, 0].lines:
+            band.legend(
+                handles=dots[::-1], ncols=2, loc="upper right", borderaxespad=0, borderpad=0
+            )
         for axes in grid[-1]:
             axes.set_xlabel("family, by name")
     return figure
@@ -95,7 +97,7 @@ def _bars(axes: Axes, arm: ArmResults, limits: tuple[float, float]) -> None:
     axes.vlines(x, arm.column("pmi_low"), high, color="black", linewidth=1)
     for i, p in enumerate(arm.column("p_above_previous")):
         label = "silent" if np.isnan(pmi[i]) else _stars(p)
-        axes.text(i, np.nanmax([0, pmi[i], high[i]]), label, ha="center", va="bottom", size=7.5)
+        axes.text(i, limits[1], label, ha="center", va="bottom", size=7.5 if len(x) < 8 else 5)
     axes.set(ylabel="PMI", ylim=limits)
     style.label_layers(axes, arm)
     share = axes.twinx()
@@ -108,7 +110,7 @@ def _bars(axes: Axes, arm: ArmResults, limits: tuple[float, float]) -> None:
 def layers(arms: Sequence[ArmResults]) -> Figure:
     figure, bands = style.band_per_arm(arms, 2.35)
     reach = np.concatenate([a.column(n) for a in arms for n in ("pmi", "pmi_low", "pmi_high")])
-    limits = 1.15 * np.nanmin([*reach, -0.02]), 1.2 * np.nanmax([*reach, 0.1])
+    limits = 1.15 * np.nanmin([*reach, -0.02]), 1.08 * np.nanmax([*reach, 0.1])
     for band, arm in zip(bands, arms, strict=True):
         shown = style.panel_layers(arm)
         left, right = band.subfigures(1, 2, width_ratios=(1, 2), squeeze=False)[0]

@@ -94,6 +94,10 @@ def _save(figure: Figure, stem: Path) -> dict[str, str | int]:
     return {"data": data, "width": round(figure.get_figwidth() * 100)}
 
 
+def _count(number: int | None) -> str:
+    return "-" if number is None else f"{number:,}"
+
+
 def _render(content: Content, figures: dict[str, dict[str, str | int]]) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("texsel.report", "."),
@@ -104,7 +108,7 @@ def _render(content: Content, figures: dict[str, dict[str, str | int]]) -> str:
     )
     templates.filters["readable"] = readable
     results = [
-        headline(row) | {"units": f"{row['units']:,}", "silent": readable(row["silent_units"])}
+        headline(row) | {"units": _count(row["units"]), "silent": _count(row["silent_units"])}
         for row in content.views["layer_stats"][:_TABLE_ROWS]
     ]
     return templates.get_template("report.html").render(

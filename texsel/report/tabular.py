@@ -79,7 +79,7 @@ WRITERS = {"table": write_table, "csv": write_csv, "json": write_json}
 def headline(row: dict[str, Any]) -> dict[str, str]:
     """The columns of a `layer_stats` row that a person reads first."""
 
-    def fixed(name: str, form: str = ".3f") -> str:
+    def fixed(name: str, form: str = "z.3f") -> str:
         return "-" if row[name] is None else format(row[name], form)
 
     interval = "-" if row["pmi_low"] is None else f"{fixed('pmi_low')} to {fixed('pmi_high')}"

@@ -58,6 +58,11 @@ def at_our_version(prefix: str, *methods: str) -> list[Row]:
     return [{f"{prefix}_method": each, f"{prefix}_version": VERSIONS[each]} for each in methods]
 
 
+def _nulled(row: Row) -> Row:
+    """NULL for NaN, which MySQL refuses and which would poison PostgreSQL's averages."""
+    return {name: None if value != value else value for name, value in row.items()}
+
+
 class Computation(guards.Computed):
     """A table made in DataJoint's three parts, so that no transaction is open while it computes.
 
@@ -72,6 +77,6 @@ class Computation(guards.Computed):
 
         run = runs.this_run(os.getpid(), user(), torch.get_num_threads())
         Run.insert1(run, skip_duplicates=True)
-        self.insert1(key | master | {self.run_column: run["run_id"]})
+        self.insert1(key | _nulled(master) | {self.run_column: run["run_id"]})
         for name, rows in parts.items():
-            getattr(self, name).insert(key | row for row in rows)
+            getattr(self, name).insert(key | _nulled(row) for row in rows)

@@ -1,0 +1,117 @@
+"""Workers that overlap, die or lose their connection."""
+
+import errno
+import json
+import os
+import signal
+import threading
+
+import pytest
+
+import texsel
+from tests.samples import output, python, write_experiment
+from texsel.db.session import Session
+from texsel.errors import TexselError
+from texsel.tables import LayerStats, Stimulus
+
+STUCK_IN_A_JOB = """
+import time, texsel
+from texsel.tables import Stimulus
+def stall(*arguments):
+    print("working", flush=True)
+    time.sleep(300)
+Stimulus.make_compute = stall
+texsel.connect()
+Stimulus.populate(suppress_errors=True)
+"""
+
+
+@pytest.fixture
+def submitted(lab, folder):
+    texsel.submit(write_experiment(folder))
+    return lab
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT], ids=str)
+def test_a_live_job_is_kept_and_a_dead_one_is_taken_back(submitted, folder, ending):
+    with python(STUCK_IN_A_JOB) as worker:
+        try:
+            assert worker.stdout.readline() == "working\n"
+            assert Stimulus.populate()["success_count"] == 2
+            assert [(j["state"], j["pid"]) for j in texsel.status().jobs] == [
+                ("running", worker.pid)
+            ]
+            assert texsel.submit(write_experiment(folder, name="meanwhile")).revision == 1
+            threading.Timer(1.5, worker.send_signal, [ending]).start()
+            assert texsel.populate()["Stimulus"] == 1
+            assert worker.wait(30) != 0
+        finally:
+            worker.kill()
+    assert len(LayerStats()) == 2 and not Stimulus.jobs
+
+
+def test_processes_that_start_together_create_one_lab_and_share_the_work(new_lab, folder):
+    code = """
+import json, sys, texsel
+texsel.connect()
+revision = texsel.submit(sys.argv[1]).revision
+print(json.dumps([revision, sum(texsel.populate().values()), len(texsel.tables.LayerStats())]))
+"""
+    file = write_experiment(folder)
+    workers = [python(code, file) for _ in range(2)]
+    revisions, computed, layers = zip(*(json.loads(output(w)) for w in workers), strict=True)
+    assert revisions == (1, 1) and sum(computed) == 10 and layers == (2, 2)
+
+
+def cut(lab):
+    other, victim = Session(lab.address), lab.connection.connection_id
+    mysql = lab.connection.server.backend == "mysql"
+    other.connection.query(
+        f"KILL {victim}" if mysql else f"SELECT pg_terminate_backend({victim}, 5000)"
+    )
+    other.connection.close()
+
+
+@pytest.mark.parametrize("step", ["make_compute", "make_insert"])
+def test_a_lost_connection_leaves_no_partial_row(submitted, monkeypatch, step):
+    original, cuts = getattr(Stimulus, step), []
+
+    def cut_once(*arguments):
+        if not cuts:
+            cuts.append(cut(submitted))
+        return original(*arguments)
+
+    monkeypatch.setattr(Stimulus, step, cut_once)
+    Stimulus.populate(suppress_errors=True)
+    assert cuts and len(Stimulus.Error()) == 7 * len(Stimulus())
+    texsel.populate()
+    assert len(Stimulus.Error()) == 7 * 3 and len(LayerStats()) == 2 and not Stimulus.jobs
+
+
+def test_a_full_disk_leaves_nothing_behind_and_the_next_run_finishes(submitted, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    files = set(submitted.store.root.glob("*/*"))
+    with monkeypatch.context() as patch, pytest.raises(TexselError, match="No space left"):
+        patch.setattr(os, "fsync", full)
+        texsel.populate()
+    assert set(submitted.store.root.glob("*/*")) == files
+    assert sum(texsel.populate().values()) == 10
+
+
+def test_populate_refuses_what_datajoint_would_get_wrong(submitted, monkeypatch):
+    with pytest.raises(TexselError, match="Did you mean 'family_id'"):
+        Stimulus.populate({"famly_id": "0"})
+    with pytest.raises(TexselError, match="forks"):
+        Stimulus.populate(processes=2)
+    monkeypatch.setattr(Stimulus, "make_insert", lambda *arguments: None)
+    with pytest.raises(TexselError, match="inserted nothing"):
+        Stimulus.populate()
+
+
+def test_populate_works_outside_the_main_thread(submitted):
+    thread = threading.Thread(target=Stimulus.populate)
+    thread.start()
+    thread.join()
+    assert len(Stimulus()) == 3
