@@ -1,0 +1,29 @@
+# A lab server. See docs/lab.md.
+#   export TEXSEL_PASSWORD=...    # of your choosing; there is no default
+#   docker compose up --detach --wait
+#   export TEXSEL_LAB=mysql://texsel@127.0.0.1/texsel TEXSEL_STORE=~/texsel-store
+name: texsel
+services:
+  mysql:
+    image: mysql:8.4
+    command:
+      - --character-set-server=utf8mb4
+      - --collation-server=utf8mb4_0900_bin
+    environment:
+      MYSQL_DATABASE: texsel
+      MYSQL_USER: texsel
+      MYSQL_PASSWORD: ${TEXSEL_PASSWORD:?choose a password and export it as TEXSEL_PASSWORD}
+      # MYSQL_RANDOM_ROOT_PASSWORD would print the password to the container's log.
+      MYSQL_ROOT_PASSWORD: ${TEXSEL_ROOT_PASSWORD:-${TEXSEL_PASSWORD}}
+      MYSQL_ROOT_HOST: localhost
+    ports:
+      - "${TEXSEL_BIND:-127.0.0.1}:${TEXSEL_PORT:-3306}:3306"
+    volumes:
+      - mysql:/var/lib/mysql
+    healthcheck:
+      test: [CMD, mysqladmin, ping, --host=127.0.0.1, --silent]
+      interval: 2s
+      retries: 60
+    restart: unless-stopped
+volumes:
+  mysql:
