@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from texsel.arrays import like
 from texsel.errors import InputError
-from texsel.measures.streams import CHUNK, KERNEL, Stream, as_responses, like, ratio
+from texsel.measures.streams import CHUNK, KERNEL, Stream, as_responses, ratio
 from texsel.stats.randomization import pair_index
 
 

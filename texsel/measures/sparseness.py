@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from texsel.measures.streams import CHUNK, KERNEL, Stream, as_responses, like, ratio
+from texsel.arrays import like
+from texsel.measures.streams import CHUNK, KERNEL, Stream, as_responses, ratio
 
 
 @dataclass(frozen=True)

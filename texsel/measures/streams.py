@@ -5,6 +5,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
+from texsel.arrays import like, to_floats
 from texsel.errors import InputError
 
 # Sums may be reordered so that they vectorise, but NaN and infinity must keep their meaning.
@@ -66,10 +67,10 @@ class Stream(Generic[P]):
         return half_wave(raw) if len(self.populations) == 2 else raw
 
 
-def half_wave(responses: Any) -> np.ndarray:
+def half_wave(responses: Any) -> Any:
     """Signed responses (..., units) as two rectified populations, (..., 2 * units)."""
-    values = _to_numpy(responses)
-    return np.concatenate([np.maximum(values, 0), np.maximum(-values, 0)], axis=-1)
+    values = to_floats(responses)
+    return like(np.concatenate([np.maximum(values, 0), np.maximum(-values, 0)], -1), responses)
 
 
 def ratio(numerator: Any, denominator: Any) -> np.ndarray:
@@ -84,17 +85,9 @@ def defined_mean(values: np.ndarray) -> float:
     return float(ratio(values.sum(where=defined, dtype=np.float64), defined.sum()))
 
 
-def _to_numpy(values: Any) -> np.ndarray:
-    if hasattr(values, "detach"):
-        values = values.detach().cpu()
-        values = values.float() if values.element_size() < 4 else values
-    array = np.asarray(values)
-    return array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
-
-
 def as_responses(values: Any, name: str) -> np.ndarray:
     """NumPy or torch input as a checked, contiguous (images, units) array."""
-    array = _to_numpy(values)
+    array = to_floats(values)
     if array.ndim != 2 or not array.size:
         raise InputError(
             f"{name} must be (images, units) with at least one of each, not {array.shape}."
@@ -108,13 +101,3 @@ def as_responses(values: Any, name: str) -> np.ndarray:
             "Split signed units in two with texsel.measures.half_wave."
         )
     return np.ascontiguousarray(array)
-
-
-def like(result: np.ndarray, given: Any) -> Any:
-    """`result` as a tensor on the same device if the caller gave a tensor."""
-    if not hasattr(given, "detach"):
-        return result
-    import torch
-
-    dtype = torch.float64 if given.dtype == torch.float64 else torch.float32
-    return torch.as_tensor(result, dtype=dtype, device=given.device)

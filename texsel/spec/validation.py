@@ -1,20 +1,14 @@
 """Checking one arm against the language, with errors in the user's terms."""
 
 from collections.abc import Iterator
-from typing import Any, get_args
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from texsel.errors import suggest
-from texsel.spec import language
 from texsel.spec.document import Document, Location, SpecError
-from texsel.spec.language import Experiment, Photographs, Section
-
-_STIMULI = {
-    get_args(kind.model_fields["use"].annotation)[0]: kind
-    for kind in get_args(get_args(language.Stimuli)[0])
-}
+from texsel.spec.language import Experiment, Photographs
 
 
 def validate(document: Document) -> Experiment:
@@ -22,9 +16,7 @@ def validate(document: Document) -> Experiment:
         experiment = Experiment.model_validate(document.data)
     except ValidationError as failure:
         errors = [e for e in failure.errors() if not _is_other_form(e)] or failure.errors()
-        # A misspelt key also shows as a missing one, and the misspelling is the cause.
-        first = min(errors, key=lambda error: error["type"] != "extra_forbidden")
-        raise _explain(document, first) from None
+        raise _explain(document, errors[0]) from None
     for location, message in _broken_references(experiment):
         raise document.error(location, message)
     return experiment
@@ -46,40 +38,30 @@ def _in_document(data: Any, location: Location) -> Location:
     return tuple(kept)
 
 
-def _keys_beside(location: Location) -> list[str]:
-    section: type[Section]
-    match location:
-        case ("images", _, _):
-            section = language.Images
-        case ("stimuli", _, kind, _):
-            section = _STIMULI[kind]
-        case ("models", _, _):
-            section = language.Network
-        case ("measure", _):
-            section = language.Measure
-        case ("measure", measure, _):
-            section = language.Modulation if measure == "modulation" else language.Sparseness
-        case _:
-            section = Experiment
-    return list(section.model_fields)
+def _quoted(text: str) -> list[str]:
+    return text.split("'")[1::2]
 
 
 def _explain(document: Document, error: ErrorDetails) -> SpecError:
     location = _in_document(document.data, error["loc"])
-    key, given, context = error["loc"][-1], error["input"], error.get("ctx", {})
+    given, context = error["input"], error.get("ctx", {})
     where = ".".join(map(str, location)) or "the experiment"
     match error["type"]:
-        case "extra_forbidden":
-            message = f"Unknown key '{key}'. {suggest(str(key), _keys_beside(error['loc']))}"
-        case "missing" if isinstance(key, str):
+        case "unknown_key":
+            location, message = (*location, context["key"]), error["msg"]
+        case "missing" if isinstance(key := error["loc"][-1], str):
             message = f"'{key}' is missing from {where}. Add it."
         case "union_tag_not_found":
-            message = f"'use' is missing from {where}. {suggest('', _STIMULI)}"
+            example = "timm" if location[0] == "models" else "texture_pairs"
+            message = f"'use' is missing from {where}. Add it, as in 'use: {example}'."
         case "union_tag_invalid":
-            location = (*location, "use")
-            message = f"Unknown stimuli '{context['tag']}'. {suggest(context['tag'], _STIMULI)}"
+            location, hint = (
+                (*location, "use"),
+                suggest(context["tag"], _quoted(context["expected_tags"])),
+            )
+            message = f"{where} cannot use '{context['tag']}'. {hint}"
         case "literal_error":
-            choices = context["expected"].replace(" or ", ", ").replace("'", "").split(", ")
+            choices = _quoted(context["expected"])
             message = f"{where} cannot be {given!r}. {suggest(str(given), choices)}"
         case "model_type" | "model_attributes_type" | "dict_type":
             message = f"{where} must be a mapping. Write it as {{key: value}}, or indent its keys."

@@ -1,11 +1,9 @@
-"""A batch of images at the package's edge: checks, seeds, threads, and NumPy or torch.
+"""A batch of images at the package's edge: checks, seeds and threads.
 
 Images are computed a few at a time, each chunk on one thread, with no arithmetic shared between
 images. That is why a result depends neither on the rest of the batch nor on the number of threads.
 """
 
-import os
-import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -15,36 +13,16 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from scipy import fft
 
+from texsel.arrays import Array, thread_count, to_numpy
 from texsel.errors import InputError
 from texsel.seeding import stream
 from texsel.stimuli.geometry import ImageError, check_count
 
-Array: TypeAlias = Any  # numpy.ndarray or torch.Tensor; naming the second would import torch
 Seed: TypeAlias = int | Sequence[int] | np.ndarray
 T = TypeVar("T")
 
 # Chunks of this many pixels keep a thread out of the GIL most of the time, and still fit in cache.
 CHUNK_PIXELS = 8 * 128 * 128
-
-
-def _is_tensor(array: Array) -> bool:
-    return "torch" in sys.modules and isinstance(array, sys.modules["torch"].Tensor)
-
-
-def to_numpy(array: Array) -> np.ndarray:
-    """The values of a NumPy array, a tensor on any device, or nested lists."""
-    if not _is_tensor(array):
-        return np.asarray(array)
-    if array.is_floating_point() and array.element_size() < 4:
-        array = array.float()  # NumPy has no bfloat16
-    return array.numpy(force=True)
-
-
-def like(values: np.ndarray, model: Array) -> Array:
-    """`values` as a tensor on `model`'s device if `model` is a tensor, and otherwise unchanged."""
-    if _is_tensor(model):
-        return sys.modules["torch"].from_numpy(values).to(model.device)
-    return values
 
 
 def checked_images(images: Array) -> np.ndarray:
@@ -95,15 +73,6 @@ def content_stream(seed: int, purpose: str, values: np.ndarray) -> np.random.Gen
     """The random stream that belongs to these values, whatever their dtype or memory layout."""
     canonical = (values.astype(np.float64) + 0.0).astype("<f8")  # adding zero turns -0.0 into 0.0
     return stream(seed, purpose, str(values.shape), canonical.tobytes())
-
-
-def thread_count() -> int:
-    """Torch's thread count if torch is loaded, else OMP_NUM_THREADS, else the usable cores."""
-    if "torch" in sys.modules:
-        return int(sys.modules["torch"].get_num_threads())
-    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
-        return max(int(asked), 1)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @cache

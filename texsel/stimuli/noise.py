@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import fft
 
-from texsel.stimuli.batches import Array, Seed, checked_images, checked_seeds, content_stream, like
+from texsel.arrays import Array, like
+from texsel.stimuli.batches import Seed, checked_images, checked_seeds, content_stream
 
 
 def phase_randomize(images: Array, seed: Seed = 0) -> Array:

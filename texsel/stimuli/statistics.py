@@ -5,9 +5,10 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from texsel.arrays import Array, like, to_numpy
 from texsel.errors import InputError, suggest
 from texsel.stimuli.analysis import Fields, analyse, stacked
-from texsel.stimuli.batches import Array, checked_images, in_chunks, like, to_numpy
+from texsel.stimuli.batches import checked_images, in_chunks
 from texsel.stimuli.geometry import check_geometry
 
 GROUPS = (

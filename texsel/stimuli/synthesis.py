@@ -6,17 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from texsel.arrays import Array, like
 from texsel.errors import InputError
 from texsel.stimuli.analysis import Fields, analyse, rescaled, stacked
-from texsel.stimuli.batches import (
-    Array,
-    Seed,
-    checked_images,
-    checked_seeds,
-    content_stream,
-    in_chunks,
-    like,
-)
+from texsel.stimuli.batches import Seed, checked_images, checked_seeds, content_stream, in_chunks
 from texsel.stimuli.geometry import DEFAULT_ITERATIONS, ImageError, check_count, check_geometry
 from texsel.stimuli.mismatch import group_errors
 from texsel.stimuli.pyramid import Level, build_pyramid

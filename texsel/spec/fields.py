@@ -1,0 +1,68 @@
+"""The kinds of value that an experiment holds, and what all its sections share."""
+
+from decimal import Decimal, InvalidOperation
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic_core import PydanticCustomError
+
+from texsel.errors import suggest
+
+
+def _whole_number(value: Any) -> Any:
+    """Let `1e4` stand for 10000. Anything else is left for pydantic to accept or refuse."""
+    try:
+        number = Decimal(value)
+        return int(number) if abs(number) < 2**64 and number == int(number) else value
+    except (InvalidOperation, TypeError, ValueError, ArithmeticError):
+        return value
+
+
+def _printable(name: str) -> str:
+    if any(character < " " or "\ud800" <= character <= "\udfff" for character in name):
+        raise ValueError("it holds a control character. Use plain text on one line")
+    return name
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _square(size: Any) -> Any:
+    return [size, size] if isinstance(size, str | int) else size
+
+
+def _integer(low: int, high: int) -> tuple[Any, ...]:
+    return Field(ge=low, le=high), BeforeValidator(_whole_number)
+
+
+Name = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_printable)]
+FilePath = Annotated[str, Field(min_length=1, max_length=4096), AfterValidator(_printable)]
+Seed = Annotated[int, *_integer(0, 2**32 - 1)]
+Side = Annotated[int, *_integer(16, 2048)]
+Count = Annotated[int, *_integer(1, 100_000)]
+Draws = Annotated[int, *_integer(100, 100_000)]
+Small = Annotated[int, *_integer(1, 16)]
+Size = Annotated[
+    tuple[Side, Side], BeforeValidator(_square, json_schema_input_type=Side | tuple[Side, Side])
+]
+_Names = Annotated[list[Name], Field(min_length=1)]
+Modules = Annotated[_Names, BeforeValidator(_listed, json_schema_input_type=Name | _Names)]
+# A layer's name is part of a primary key, where only plain ASCII behaves alike on both servers.
+LayerName = Annotated[
+    str, Field(pattern=r"^[A-Za-z0-9_.:#+/-]+( [A-Za-z0-9_.:#+/-]+)*$", max_length=120)
+]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        """A misspelt key would also show as a missing one, and the misspelling is the cause."""
+        for key in given if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                context = {"key": key, "hint": suggest(key, cls.model_fields)}
+                raise PydanticCustomError("unknown_key", "Unknown key '{key}'. {hint}", context)
+        return given
