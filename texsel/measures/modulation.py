@@ -121,7 +121,8 @@ class PairStream(Stream[_PairSums]):
     """Takes batches (pairs, 2, units), in family order, none spanning two families."""
 
     def __init__(self, units: int, family_sizes: Sequence[int], sample: np.ndarray) -> None:
-        super().__init__(lambda: _PairSums(units, sum(family_sizes), len(family_sizes)), sample)
+        pairs = sum(family_sizes)
+        super().__init__(lambda: _PairSums(units, pairs, len(family_sizes)), sample, (pairs, 2))
         self._sizes = np.array(family_sizes)
         self._family_ending_at = {int(end): i for i, end in enumerate(self._sizes.cumsum())}
 

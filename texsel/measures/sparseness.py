@@ -138,7 +138,7 @@ class ImageStream(Stream[_Moments]):
     """Takes batches (images, units)."""
 
     def __init__(self, units: int, images: int, sample: np.ndarray) -> None:
-        super().__init__(lambda: _Moments(units, images), sample)
+        super().__init__(lambda: _Moments(units, images), sample, (images,))
 
     def result(self, dtype: type = np.float32) -> ImageResponses:
         mean, sd, fourth = np.hstack([each.standardised(dtype) for each in self.populations])

@@ -36,10 +36,13 @@ class Stream(Generic[P]):
     starting late loses nothing.
     """
 
-    def __init__(self, population: Callable[[], P], sample: np.ndarray) -> None:
+    def __init__(
+        self, population: Callable[[], P], sample: np.ndarray, rows: tuple[int, ...]
+    ) -> None:
         self._population = population
         self.sample_elements = sample
-        self._sampled: list[np.ndarray] = []
+        # In one piece: a small array kept from each batch would pin gigabytes of freed heap.
+        self._sampled = np.empty((*rows, len(sample)), np.float32)
         self._rows = 0
         self.populations = [population()]
 
@@ -51,7 +54,7 @@ class Stream(Generic[P]):
             if len(self.populations) == 1:
                 self.populations.append(self._population())
             self.populations[1].add(responses, self._rows, -1)
-        self._sampled.append(responses[..., self.sample_elements])
+        self._sampled[self._rows :][: len(responses)] = responses[..., self.sample_elements]
         self._rows += len(responses)
 
     def joined(self, name: str) -> np.ndarray:
@@ -63,8 +66,7 @@ class Stream(Generic[P]):
 
     def sample(self) -> np.ndarray:
         """Every response of the sampled units, rectified."""
-        raw = np.concatenate(self._sampled)
-        return half_wave(raw) if len(self.populations) == 2 else raw
+        return half_wave(self._sampled) if len(self.populations) == 2 else self._sampled
 
 
 def half_wave(responses: Any) -> Any:
