@@ -6,7 +6,14 @@ from scipy import stats
 
 from tests import slow_measures as slow
 from tests.samples import sparse_responses
-from texsel.stats import bootstrap_interval, random_sampling_test, randomization_test
+from texsel.errors import InputError
+from texsel.stats import (
+    bootstrap_interval,
+    random_sampling_test,
+    randomization_test,
+    ranking_distance,
+    ranking_test,
+)
 
 
 def test_randomization_matches_every_permutation():
@@ -77,3 +84,33 @@ def test_the_interval_holds_the_pmi_when_sparse_units_have_the_highest_indices()
     total = count * (np.arange(200) < 100)
     low, high = bootstrap_interval(0.5, total, count, np.ones(200))
     assert low < 0.5 < high
+
+
+def test_ranking_distance_is_equation_2_and_a_metric():
+    rng = np.random.default_rng(0)
+    for _ in range(50):
+        x, y, z = (list(rng.permutation(9) + 1) for _ in range(3))
+        obvious = sum(abs(np.log(i / (y.index(item) + 1))) for i, item in enumerate(x, 1))
+        assert ranking_distance(x, y) == pytest.approx(obvious) == ranking_distance(y, x)
+        assert ranking_distance(x, x) == 0
+        assert ranking_distance(x, z) <= ranking_distance(x, y) + ranking_distance(y, z) + 1e-12
+
+
+@pytest.mark.parametrize("y", [[1, 2], [1, 2, 4], [1, 1, 2], [0.3, 0.2, 0.1]])
+def test_orders_of_other_items_are_refused(y):
+    with pytest.raises(InputError, match="same items"):
+        ranking_distance([1, 2, 3], y)
+
+
+def test_the_ranking_test_matches_every_permutation():
+    distances = np.array([ranking_distance(range(6), order) for order in permutations(range(6))])
+    observed = ranking_distance(range(6), [1, 0, 2, 4, 5, 3])
+    assert ranking_test(observed, 6) == pytest.approx(
+        (distances <= observed + 1e-9).mean(), abs=0.003
+    )
+
+
+@pytest.mark.parametrize(("distance", "p"), [(11.01, 0.0002), (13.99, 0.0037), (13.24, 0.0019)])
+def test_the_ranking_test_gives_the_papers_p_values(distance, p):
+    """To two standard errors of an estimate from 10,000 permutations."""
+    assert ranking_test(distance, 25, 400_000) == pytest.approx(p, abs=2 * np.sqrt(p / 10_000))
