@@ -13,7 +13,7 @@ from typing import Any
 
 import texsel
 from texsel.db import session
-from texsel.spec import language
+from texsel.spec import language, model_language
 from texsel.tables import schema
 from texsel.tables.views import VIEWS, create_view
 
@@ -25,7 +25,12 @@ _SECTIONS = {
     "`stimuli.NAME` with `use: texture_pairs`": language.TexturePairs,
     "`stimuli.NAME` with `use: noise_pairs`": language.NoisePairs,
     "`stimuli.NAME` with `use: photographs`": language.Photographs,
-    "`models.NAME` with `use: timm` or `use: torchvision`": language.Network,
+    "`stimuli.NAME` with `use: labelled_photographs`": language.LabelledPhotographs,
+    "`models.NAME` with `use: timm` or `torchvision`": model_language.LibraryNetwork,
+    "`models.NAME` with `use: alexnet`, `vgg16`, `vgg19` or `smcnn`": model_language.PaperNetwork,
+    "`models.NAME.train` of a network": model_language.Training,
+    "`models.NAME` with `use: shmax`": model_language.Shmax,
+    "`models.NAME.train` of SHMAX": model_language.DictionaryTraining,
     "`measure.modulation`": language.Modulation,
     "`measure.sparseness`": language.Sparseness,
 }
@@ -39,9 +44,9 @@ def experiment_schema() -> str:
             notes = {key: rule.pop(key) for key in ("description", "default") if key in rule}
             rule.pop("title", None)
             section["properties"][name] = notes | {"anyOf": [rule, _VARIABLE]}
-    # With `use: $kind`, several kinds of stimuli match at once.
-    kinds = generated["properties"]["stimuli"]["additionalProperties"]
-    generated["properties"]["stimuli"]["additionalProperties"] = {"anyOf": kinds["oneOf"]}
+    for name in "stimuli", "models":  # with `use: $kind`, several kinds match at once
+        section = generated["properties"][name]
+        section["additionalProperties"] = {"anyOf": section["additionalProperties"]["oneOf"]}
     draft = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return json.dumps(draft | generated, indent=1) + "\n"
 

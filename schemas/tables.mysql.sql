@@ -19,56 +19,6 @@ CREATE TABLE IF NOT EXISTS `texsel`.`run` (
 PRIMARY KEY (`run_id`)
 ) ENGINE=InnoDB, COMMENT "A process that computed rows";
 
-CREATE TABLE IF NOT EXISTS `texsel`.`model` (
-`model_id` varchar(32) NOT NULL COMMENT ":varchar(32):",
-`model_method` varchar(255) NOT NULL COMMENT ":varchar(255):timm or torchvision",
-`model_version` int NOT NULL COMMENT ":int32:",
-`model_parameters` json NOT NULL COMMENT ":json:",
-`architecture` varchar(255) NOT NULL COMMENT ":varchar(255):",
-`weights_origin` varchar(32) NOT NULL COMMENT ":varchar(32):pretrained, file or random, as first submitted",
-`source_sha256` varchar(64) DEFAULT NULL COMMENT ":varchar(64):the file of weights in the store, unless random",
-PRIMARY KEY (`model_id`)
-) ENGINE=InnoDB, COMMENT "A request for a network with particular weights";
-
-CREATE TABLE IF NOT EXISTS `texsel`.`__weights` (
-`model_id` varchar(32) NOT NULL,
-`weights_run` varchar(32) NOT NULL,
-`weights_sha256` varchar(64) NOT NULL COMMENT ":varchar(64):",
-`parameter_count` bigint NOT NULL COMMENT ":int64:",
-PRIMARY KEY (`model_id`),
-FOREIGN KEY (`model_id`) REFERENCES `texsel`.`model` (`model_id`) ON UPDATE CASCADE ON DELETE RESTRICT,
-FOREIGN KEY (`weights_run`) REFERENCES `texsel`.`run` (`run_id`) ON UPDATE CASCADE ON DELETE RESTRICT
-) ENGINE=InnoDB, COMMENT "A model's weights, as a file in the store";
-
-CREATE TABLE IF NOT EXISTS `texsel`.`readout` (
-`model_id` varchar(32) NOT NULL,
-`readout_id` varchar(32) NOT NULL COMMENT ":varchar(32):",
-`input_size` int NOT NULL COMMENT ":int32:pixels on a side",
-PRIMARY KEY (`model_id`, `readout_id`),
-FOREIGN KEY (`model_id`) REFERENCES `texsel`.`model` (`model_id`) ON UPDATE CASCADE ON DELETE RESTRICT
-) ENGINE=InnoDB, COMMENT "One way of dividing a model into layers, at one input size";
-
-CREATE TABLE IF NOT EXISTS `texsel`.`layer` (
-`model_id` varchar(32) NOT NULL,
-`readout_id` varchar(32) NOT NULL,
-`layer` varchar(120) NOT NULL COMMENT ":varchar(120):",
-`depth` int NOT NULL COMMENT ":int32:1 for the readout's lowest layer",
-`layer_size` bigint NOT NULL COMMENT ":int64:elements of its sublayers, for one image",
-PRIMARY KEY (`model_id`, `readout_id`, `layer`),
-FOREIGN KEY (`model_id`, `readout_id`) REFERENCES `texsel`.`readout` (`model_id`, `readout_id`) ON UPDATE CASCADE ON DELETE RESTRICT
-) ENGINE=InnoDB, COMMENT "A layer: one or more sublayers, pooled by unit count";
-
-CREATE TABLE IF NOT EXISTS `texsel`.`layer__sublayer` (
-`model_id` varchar(32) NOT NULL,
-`readout_id` varchar(32) NOT NULL,
-`layer` varchar(120) NOT NULL,
-`sublayer` varchar(200) NOT NULL COMMENT ":varchar(200):",
-`sublayer_order` int NOT NULL COMMENT ":int32:",
-`shape` varchar(64) NOT NULL COMMENT ":varchar(64):height x width x channels, or tokens x width",
-PRIMARY KEY (`model_id`, `readout_id`, `layer`, `sublayer`),
-FOREIGN KEY (`model_id`, `readout_id`, `layer`) REFERENCES `texsel`.`layer` (`model_id`, `readout_id`, `layer`) ON UPDATE CASCADE ON DELETE RESTRICT
-) ENGINE=InnoDB, COMMENT "One tensor from one call of one module";
-
 CREATE TABLE IF NOT EXISTS `texsel`.`image` (
 `image_id` varchar(64) NOT NULL COMMENT ":varchar(64):SHA-256 of the file",
 `file_name` varchar(255) NOT NULL COMMENT ":varchar(255):as first submitted",
@@ -112,12 +62,12 @@ FOREIGN KEY (`image_id`) REFERENCES `texsel`.`image` (`image_id`) ON UPDATE CASC
 
 CREATE TABLE IF NOT EXISTS `texsel`.`stimulus_set` (
 `stimulus_set_id` varchar(32) NOT NULL COMMENT ":varchar(32):",
-`stimulus_set_method` varchar(255) NOT NULL COMMENT ":varchar(255):texture_pairs, noise_pairs or photographs",
+`stimulus_set_method` varchar(255) NOT NULL COMMENT ":varchar(255):its use in the experiment file",
 `stimulus_set_version` int NOT NULL COMMENT ":int32:",
 `stimulus_set_parameters` json NOT NULL COMMENT ":json:",
 `set_size` int NOT NULL COMMENT ":int32:pairs or photographs",
 PRIMARY KEY (`stimulus_set_id`)
-) ENGINE=InnoDB, COMMENT "What a model is shown: the pairs of several families, or photographs";
+) ENGINE=InnoDB, COMMENT "What a model is shown or taught: the pairs of several families, or photographs";
 
 CREATE TABLE IF NOT EXISTS `texsel`.`stimulus_set__family` (
 `stimulus_set_id` varchar(32) NOT NULL,
@@ -135,6 +85,16 @@ PRIMARY KEY (`stimulus_set_id`, `image_id`),
 FOREIGN KEY (`stimulus_set_id`) REFERENCES `texsel`.`stimulus_set` (`stimulus_set_id`) ON UPDATE CASCADE ON DELETE RESTRICT,
 FOREIGN KEY (`image_id`) REFERENCES `texsel`.`image` (`image_id`) ON UPDATE CASCADE ON DELETE RESTRICT
 ) ENGINE=InnoDB, COMMENT "Shown in order of image_id";
+
+CREATE TABLE IF NOT EXISTS `texsel`.`stimulus_set__example` (
+`stimulus_set_id` varchar(32) NOT NULL,
+`image_id` varchar(64) NOT NULL COMMENT "SHA-256 of the file",
+`label` int NOT NULL COMMENT ":int32:",
+`held_out` tinyint NOT NULL COMMENT ":bool:",
+PRIMARY KEY (`stimulus_set_id`, `image_id`, `label`),
+FOREIGN KEY (`stimulus_set_id`) REFERENCES `texsel`.`stimulus_set` (`stimulus_set_id`) ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY (`image_id`) REFERENCES `texsel`.`image` (`image_id`) ON UPDATE CASCADE ON DELETE RESTRICT
+) ENGINE=InnoDB, COMMENT "A labelled photograph. Classes are numbered by their content, not their names";
 
 CREATE TABLE IF NOT EXISTS `texsel`.`__stimulus` (
 `family_id` varchar(32) NOT NULL COMMENT "hash of the members",
@@ -155,6 +115,104 @@ CREATE TABLE IF NOT EXISTS `texsel`.`__stimulus__error` (
 PRIMARY KEY (`family_id`, `stimulus_id`, `statistic_group`),
 FOREIGN KEY (`family_id`, `stimulus_id`) REFERENCES `texsel`.`__stimulus` (`family_id`, `stimulus_id`) ON UPDATE CASCADE ON DELETE RESTRICT
 ) ENGINE=InnoDB, COMMENT "How far the CM images remain from their originals' statistics";
+
+CREATE TABLE IF NOT EXISTS `texsel`.`model` (
+`model_id` varchar(32) NOT NULL COMMENT ":varchar(32):",
+`model_method` varchar(255) NOT NULL COMMENT ":varchar(255):timm, torchvision or paper",
+`model_version` int NOT NULL COMMENT ":int32:",
+`model_parameters` json NOT NULL COMMENT ":json:",
+`architecture` varchar(255) NOT NULL COMMENT ":varchar(255):",
+`weights_origin` varchar(32) NOT NULL COMMENT ":varchar(32):trained, random, pretrained or file, as first submitted",
+`source_sha256` varchar(64) DEFAULT NULL COMMENT ":varchar(64):the file of weights that was given, in the store",
+PRIMARY KEY (`model_id`)
+) ENGINE=InnoDB, COMMENT "A request for a network with particular weights";
+
+CREATE TABLE IF NOT EXISTS `texsel`.`model__lesson` (
+`model_id` varchar(32) NOT NULL,
+`training_set_id` varchar(32) NOT NULL,
+`lesson_id` varchar(32) NOT NULL COMMENT ":varchar(32):",
+`lesson_method` varchar(255) NOT NULL COMMENT ":varchar(255):supervised or dictionary",
+`lesson_version` int NOT NULL COMMENT ":int32:",
+`lesson_parameters` json NOT NULL COMMENT ":json:",
+PRIMARY KEY (`model_id`),
+FOREIGN KEY (`model_id`) REFERENCES `texsel`.`model` (`model_id`) ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY (`training_set_id`) REFERENCES `texsel`.`stimulus_set` (`stimulus_set_id`) ON UPDATE CASCADE ON DELETE RESTRICT
+) ENGINE=InnoDB, COMMENT "How the model is to be trained";
+
+CREATE TABLE IF NOT EXISTS `texsel`.`model__base` (
+`model_id` varchar(32) NOT NULL,
+`base_id` varchar(32) NOT NULL,
+`base_depth` int NOT NULL COMMENT ":int32:",
+PRIMARY KEY (`model_id`, `base_id`),
+FOREIGN KEY (`model_id`) REFERENCES `texsel`.`model` (`model_id`) ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY (`base_id`) REFERENCES `texsel`.`model` (`model_id`) ON UPDATE CASCADE ON DELETE RESTRICT
+) ENGINE=InnoDB, COMMENT "Every lower stage that a stage of SHMAX stands on";
+
+CREATE TABLE IF NOT EXISTS `texsel`.`readout` (
+`model_id` varchar(32) NOT NULL,
+`readout_id` varchar(32) NOT NULL COMMENT ":varchar(32):",
+`input_size` int NOT NULL COMMENT ":int32:pixels on a side",
+PRIMARY KEY (`model_id`, `readout_id`),
+FOREIGN KEY (`model_id`) REFERENCES `texsel`.`model` (`model_id`) ON UPDATE CASCADE ON DELETE RESTRICT
+) ENGINE=InnoDB, COMMENT "One way of dividing a model into layers, at one input size";
+
+CREATE TABLE IF NOT EXISTS `texsel`.`layer` (
+`model_id` varchar(32) NOT NULL,
+`readout_id` varchar(32) NOT NULL,
+`layer` varchar(120) NOT NULL COMMENT ":varchar(120):",
+`depth` int NOT NULL COMMENT ":int32:1 for the readout's lowest layer",
+`layer_size` bigint NOT NULL COMMENT ":int64:elements of its sublayers, for one image",
+`receptive_field` int DEFAULT NULL COMMENT ":int32:the largest among them; known for the paper's networks",
+PRIMARY KEY (`model_id`, `readout_id`, `layer`),
+FOREIGN KEY (`model_id`, `readout_id`) REFERENCES `texsel`.`readout` (`model_id`, `readout_id`) ON UPDATE CASCADE ON DELETE RESTRICT
+) ENGINE=InnoDB, COMMENT "A layer: one or more sublayers, pooled by unit count";
+
+CREATE TABLE IF NOT EXISTS `texsel`.`layer__sublayer` (
+`model_id` varchar(32) NOT NULL,
+`readout_id` varchar(32) NOT NULL,
+`layer` varchar(120) NOT NULL,
+`sublayer` varchar(200) NOT NULL COMMENT ":varchar(200):",
+`sublayer_order` int NOT NULL COMMENT ":int32:",
+`shape` varchar(64) NOT NULL COMMENT ":varchar(64):height x width x channels, or tokens x width",
+`sublayer_field` int DEFAULT NULL COMMENT ":int32:receptive field, in input pixels on a side",
+PRIMARY KEY (`model_id`, `readout_id`, `layer`, `sublayer`),
+FOREIGN KEY (`model_id`, `readout_id`, `layer`) REFERENCES `texsel`.`layer` (`model_id`, `readout_id`, `layer`) ON UPDATE CASCADE ON DELETE RESTRICT
+) ENGINE=InnoDB, COMMENT "One tensor from one call of one module";
+
+CREATE TABLE IF NOT EXISTS `texsel`.`__training` (
+`model_id` varchar(32) NOT NULL,
+`training_run` varchar(32) NOT NULL,
+`trained_sha256` varchar(64) NOT NULL COMMENT ":varchar(64):the weights, in the store",
+`training_images` int NOT NULL COMMENT ":int32:",
+`held_out_images` int NOT NULL COMMENT ":int32:",
+`top1` double DEFAULT NULL COMMENT ":float64:accuracy on the held-out images, after the last epoch",
+`top5` double DEFAULT NULL COMMENT ":float64:",
+PRIMARY KEY (`model_id`),
+FOREIGN KEY (`model_id`) REFERENCES `texsel`.`model` (`model_id`) ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY (`training_run`) REFERENCES `texsel`.`run` (`run_id`) ON UPDATE CASCADE ON DELETE RESTRICT
+) ENGINE=InnoDB, COMMENT "A finished training run. One that diverges leaves no row";
+
+CREATE TABLE IF NOT EXISTS `texsel`.`__training__epoch` (
+`model_id` varchar(32) NOT NULL,
+`epoch` int NOT NULL COMMENT ":int32:",
+`loss` double NOT NULL COMMENT ":float64:mean cross-entropy, or for SHMAX Eq. 1 per patch",
+`penalty_loss` double DEFAULT NULL COMMENT ":float64:the activity term of Eq. 4",
+`held_out_loss` double DEFAULT NULL COMMENT ":float64:",
+`held_out_top1` double DEFAULT NULL COMMENT ":float64:",
+`held_out_top5` double DEFAULT NULL COMMENT ":float64:",
+PRIMARY KEY (`model_id`, `epoch`),
+FOREIGN KEY (`model_id`) REFERENCES `texsel`.`__training` (`model_id`) ON UPDATE CASCADE ON DELETE RESTRICT
+) ENGINE=InnoDB, COMMENT "The learning curve";
+
+CREATE TABLE IF NOT EXISTS `texsel`.`__weights` (
+`model_id` varchar(32) NOT NULL,
+`weights_run` varchar(32) NOT NULL,
+`weights_sha256` varchar(64) NOT NULL COMMENT ":varchar(64):",
+`parameter_count` bigint NOT NULL COMMENT ":int64:",
+PRIMARY KEY (`model_id`),
+FOREIGN KEY (`model_id`) REFERENCES `texsel`.`model` (`model_id`) ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY (`weights_run`) REFERENCES `texsel`.`run` (`run_id`) ON UPDATE CASCADE ON DELETE RESTRICT
+) ENGINE=InnoDB, COMMENT "A model's weights, as a file in the store";
 
 CREATE TABLE IF NOT EXISTS `texsel`.`probe` (
 `model_id` varchar(32) NOT NULL,
@@ -372,14 +430,16 @@ SELECT e.owner, e.experiment, e.revision, a.model, a.arm, a.arm_number,
   a.model_id, l.layer, l.depth, s.units, s.silent_units, s.signed_layer,
   s.pmi, s.pmi_low, s.pmi_high, s.family_mean_index, s.significant_fraction, s.significant_se,
   s.p_above_zero, s.p_above_previous, s.p_above_first,
-  s.lifetime, s.kurtosis, s.non_firing, s.population, s.sparseness_silent_units
+  s.lifetime, s.kurtosis, s.non_firing, s.population, s.sparseness_silent_units,
+  l.receptive_field, t.top1, t.top5
 FROM `texsel`.experiment e
 JOIN (SELECT experiment_id, MAX(revision) AS revision FROM `texsel`.experiment GROUP BY experiment_id) r
   ON r.experiment_id = e.experiment_id AND r.revision = e.revision
 JOIN `texsel`.arm a ON a.experiment_id = e.experiment_id AND a.revision = e.revision
 JOIN `texsel`.layer l ON l.model_id = a.model_id AND l.readout_id = a.readout_id
 JOIN `texsel`.__layer_stats s ON s.model_id = a.model_id AND s.readout_id = a.readout_id
-  AND s.stats_id = a.stats_id AND s.layer = l.layer;
+  AND s.stats_id = a.stats_id AND s.layer = l.layer
+LEFT JOIN `texsel`.__training t ON t.model_id = a.model_id;
 
 CREATE OR REPLACE SQL SECURITY INVOKER VIEW `texsel`.family_stats AS
 SELECT e.owner, e.experiment, e.revision, a.model, a.arm, a.arm_number,

@@ -45,102 +45,6 @@ COMMENT ON COLUMN "texsel"."run"."packages" IS ':json:versions, by name';
 
 COMMENT ON COLUMN "texsel"."run"."started" IS ':datetime:UTC';
 
-CREATE TABLE IF NOT EXISTS "texsel"."model" (
-"model_id" varchar(32) NOT NULL,
-"model_method" varchar(255) NOT NULL,
-"model_version" integer NOT NULL,
-"model_parameters" jsonb NOT NULL,
-"architecture" varchar(255) NOT NULL,
-"weights_origin" varchar(32) NOT NULL,
-"source_sha256" varchar(64) DEFAULT NULL,
-PRIMARY KEY ("model_id")
-) ;
-
-COMMENT ON TABLE "texsel"."model" IS 'A request for a network with particular weights';
-
-COMMENT ON COLUMN "texsel"."model"."model_id" IS ':varchar(32):';
-
-COMMENT ON COLUMN "texsel"."model"."model_method" IS ':varchar(255):timm or torchvision';
-
-COMMENT ON COLUMN "texsel"."model"."model_version" IS ':int32:';
-
-COMMENT ON COLUMN "texsel"."model"."model_parameters" IS ':json:';
-
-COMMENT ON COLUMN "texsel"."model"."architecture" IS ':varchar(255):';
-
-COMMENT ON COLUMN "texsel"."model"."weights_origin" IS ':varchar(32):pretrained, file or random, as first submitted';
-
-COMMENT ON COLUMN "texsel"."model"."source_sha256" IS ':varchar(64):the file of weights in the store, unless random';
-
-CREATE TABLE IF NOT EXISTS "texsel"."__weights" (
-"model_id" varchar(32) NOT NULL,
-"weights_run" varchar(32) NOT NULL,
-"weights_sha256" varchar(64) NOT NULL,
-"parameter_count" bigint NOT NULL,
-PRIMARY KEY ("model_id"),
-FOREIGN KEY ("model_id") REFERENCES "texsel"."model" ("model_id") ON UPDATE CASCADE ON DELETE RESTRICT,
-FOREIGN KEY ("weights_run") REFERENCES "texsel"."run" ("run_id") ON UPDATE CASCADE ON DELETE RESTRICT
-) ;
-
-CREATE INDEX "idx___weights_weights_run" ON "texsel"."__weights" ("weights_run");
-
-COMMENT ON TABLE "texsel"."__weights" IS 'A model''s weights, as a file in the store';
-
-COMMENT ON COLUMN "texsel"."__weights"."weights_sha256" IS ':varchar(64):';
-
-COMMENT ON COLUMN "texsel"."__weights"."parameter_count" IS ':int64:';
-
-CREATE TABLE IF NOT EXISTS "texsel"."readout" (
-"model_id" varchar(32) NOT NULL,
-"readout_id" varchar(32) NOT NULL,
-"input_size" integer NOT NULL,
-PRIMARY KEY ("model_id", "readout_id"),
-FOREIGN KEY ("model_id") REFERENCES "texsel"."model" ("model_id") ON UPDATE CASCADE ON DELETE RESTRICT
-) ;
-
-COMMENT ON TABLE "texsel"."readout" IS 'One way of dividing a model into layers, at one input size';
-
-COMMENT ON COLUMN "texsel"."readout"."readout_id" IS ':varchar(32):';
-
-COMMENT ON COLUMN "texsel"."readout"."input_size" IS ':int32:pixels on a side';
-
-CREATE TABLE IF NOT EXISTS "texsel"."layer" (
-"model_id" varchar(32) NOT NULL,
-"readout_id" varchar(32) NOT NULL,
-"layer" varchar(120) NOT NULL,
-"depth" integer NOT NULL,
-"layer_size" bigint NOT NULL,
-PRIMARY KEY ("model_id", "readout_id", "layer"),
-FOREIGN KEY ("model_id", "readout_id") REFERENCES "texsel"."readout" ("model_id", "readout_id") ON UPDATE CASCADE ON DELETE RESTRICT
-) ;
-
-COMMENT ON TABLE "texsel"."layer" IS 'A layer: one or more sublayers, pooled by unit count';
-
-COMMENT ON COLUMN "texsel"."layer"."layer" IS ':varchar(120):';
-
-COMMENT ON COLUMN "texsel"."layer"."depth" IS ':int32:1 for the readout''s lowest layer';
-
-COMMENT ON COLUMN "texsel"."layer"."layer_size" IS ':int64:elements of its sublayers, for one image';
-
-CREATE TABLE IF NOT EXISTS "texsel"."layer__sublayer" (
-"model_id" varchar(32) NOT NULL,
-"readout_id" varchar(32) NOT NULL,
-"layer" varchar(120) NOT NULL,
-"sublayer" varchar(200) NOT NULL,
-"sublayer_order" integer NOT NULL,
-"shape" varchar(64) NOT NULL,
-PRIMARY KEY ("model_id", "readout_id", "layer", "sublayer"),
-FOREIGN KEY ("model_id", "readout_id", "layer") REFERENCES "texsel"."layer" ("model_id", "readout_id", "layer") ON UPDATE CASCADE ON DELETE RESTRICT
-) ;
-
-COMMENT ON TABLE "texsel"."layer__sublayer" IS 'One tensor from one call of one module';
-
-COMMENT ON COLUMN "texsel"."layer__sublayer"."sublayer" IS ':varchar(200):';
-
-COMMENT ON COLUMN "texsel"."layer__sublayer"."sublayer_order" IS ':int32:';
-
-COMMENT ON COLUMN "texsel"."layer__sublayer"."shape" IS ':varchar(64):height x width x channels, or tokens x width';
-
 CREATE TABLE IF NOT EXISTS "texsel"."image" (
 "image_id" varchar(64) NOT NULL,
 "file_name" varchar(255) NOT NULL,
@@ -225,11 +129,11 @@ CREATE TABLE IF NOT EXISTS "texsel"."stimulus_set" (
 PRIMARY KEY ("stimulus_set_id")
 ) ;
 
-COMMENT ON TABLE "texsel"."stimulus_set" IS 'What a model is shown: the pairs of several families, or photographs';
+COMMENT ON TABLE "texsel"."stimulus_set" IS 'What a model is shown or taught: the pairs of several families, or photographs';
 
 COMMENT ON COLUMN "texsel"."stimulus_set"."stimulus_set_id" IS ':varchar(32):';
 
-COMMENT ON COLUMN "texsel"."stimulus_set"."stimulus_set_method" IS ':varchar(255):texture_pairs, noise_pairs or photographs';
+COMMENT ON COLUMN "texsel"."stimulus_set"."stimulus_set_method" IS ':varchar(255):its use in the experiment file';
 
 COMMENT ON COLUMN "texsel"."stimulus_set"."stimulus_set_version" IS ':int32:';
 
@@ -261,6 +165,24 @@ FOREIGN KEY ("image_id") REFERENCES "texsel"."image" ("image_id") ON UPDATE CASC
 CREATE INDEX "idx_stimulus_set__photograph_image_id" ON "texsel"."stimulus_set__photograph" ("image_id");
 
 COMMENT ON TABLE "texsel"."stimulus_set__photograph" IS 'Shown in order of image_id';
+
+CREATE TABLE IF NOT EXISTS "texsel"."stimulus_set__example" (
+"stimulus_set_id" varchar(32) NOT NULL,
+"image_id" varchar(64) NOT NULL,
+"label" integer NOT NULL,
+"held_out" boolean NOT NULL,
+PRIMARY KEY ("stimulus_set_id", "image_id", "label"),
+FOREIGN KEY ("stimulus_set_id") REFERENCES "texsel"."stimulus_set" ("stimulus_set_id") ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY ("image_id") REFERENCES "texsel"."image" ("image_id") ON UPDATE CASCADE ON DELETE RESTRICT
+) ;
+
+CREATE INDEX "idx_stimulus_set__example_image_id" ON "texsel"."stimulus_set__example" ("image_id");
+
+COMMENT ON TABLE "texsel"."stimulus_set__example" IS 'A labelled photograph. Classes are numbered by their content, not their names';
+
+COMMENT ON COLUMN "texsel"."stimulus_set__example"."label" IS ':int32:';
+
+COMMENT ON COLUMN "texsel"."stimulus_set__example"."held_out" IS ':bool:';
 
 CREATE TABLE IF NOT EXISTS "texsel"."__stimulus" (
 "family_id" varchar(32) NOT NULL,
@@ -295,6 +217,200 @@ COMMENT ON COLUMN "texsel"."__stimulus__error"."statistic_group" IS ':varchar(32
 COMMENT ON COLUMN "texsel"."__stimulus__error"."median_error" IS ':float64:';
 
 COMMENT ON COLUMN "texsel"."__stimulus__error"."worst_error" IS ':float64:';
+
+CREATE TABLE IF NOT EXISTS "texsel"."model" (
+"model_id" varchar(32) NOT NULL,
+"model_method" varchar(255) NOT NULL,
+"model_version" integer NOT NULL,
+"model_parameters" jsonb NOT NULL,
+"architecture" varchar(255) NOT NULL,
+"weights_origin" varchar(32) NOT NULL,
+"source_sha256" varchar(64) DEFAULT NULL,
+PRIMARY KEY ("model_id")
+) ;
+
+COMMENT ON TABLE "texsel"."model" IS 'A request for a network with particular weights';
+
+COMMENT ON COLUMN "texsel"."model"."model_id" IS ':varchar(32):';
+
+COMMENT ON COLUMN "texsel"."model"."model_method" IS ':varchar(255):timm, torchvision or paper';
+
+COMMENT ON COLUMN "texsel"."model"."model_version" IS ':int32:';
+
+COMMENT ON COLUMN "texsel"."model"."model_parameters" IS ':json:';
+
+COMMENT ON COLUMN "texsel"."model"."architecture" IS ':varchar(255):';
+
+COMMENT ON COLUMN "texsel"."model"."weights_origin" IS ':varchar(32):trained, random, pretrained or file, as first submitted';
+
+COMMENT ON COLUMN "texsel"."model"."source_sha256" IS ':varchar(64):the file of weights that was given, in the store';
+
+CREATE TABLE IF NOT EXISTS "texsel"."model__lesson" (
+"model_id" varchar(32) NOT NULL,
+"training_set_id" varchar(32) NOT NULL,
+"lesson_id" varchar(32) NOT NULL,
+"lesson_method" varchar(255) NOT NULL,
+"lesson_version" integer NOT NULL,
+"lesson_parameters" jsonb NOT NULL,
+PRIMARY KEY ("model_id"),
+FOREIGN KEY ("model_id") REFERENCES "texsel"."model" ("model_id") ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY ("training_set_id") REFERENCES "texsel"."stimulus_set" ("stimulus_set_id") ON UPDATE CASCADE ON DELETE RESTRICT
+) ;
+
+CREATE INDEX "idx_model__lesson_training_set_id" ON "texsel"."model__lesson" ("training_set_id");
+
+COMMENT ON TABLE "texsel"."model__lesson" IS 'How the model is to be trained';
+
+COMMENT ON COLUMN "texsel"."model__lesson"."lesson_id" IS ':varchar(32):';
+
+COMMENT ON COLUMN "texsel"."model__lesson"."lesson_method" IS ':varchar(255):supervised or dictionary';
+
+COMMENT ON COLUMN "texsel"."model__lesson"."lesson_version" IS ':int32:';
+
+COMMENT ON COLUMN "texsel"."model__lesson"."lesson_parameters" IS ':json:';
+
+CREATE TABLE IF NOT EXISTS "texsel"."model__base" (
+"model_id" varchar(32) NOT NULL,
+"base_id" varchar(32) NOT NULL,
+"base_depth" integer NOT NULL,
+PRIMARY KEY ("model_id", "base_id"),
+FOREIGN KEY ("model_id") REFERENCES "texsel"."model" ("model_id") ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY ("base_id") REFERENCES "texsel"."model" ("model_id") ON UPDATE CASCADE ON DELETE RESTRICT
+) ;
+
+CREATE INDEX "idx_model__base_base_id" ON "texsel"."model__base" ("base_id");
+
+COMMENT ON TABLE "texsel"."model__base" IS 'Every lower stage that a stage of SHMAX stands on';
+
+COMMENT ON COLUMN "texsel"."model__base"."base_depth" IS ':int32:';
+
+CREATE TABLE IF NOT EXISTS "texsel"."readout" (
+"model_id" varchar(32) NOT NULL,
+"readout_id" varchar(32) NOT NULL,
+"input_size" integer NOT NULL,
+PRIMARY KEY ("model_id", "readout_id"),
+FOREIGN KEY ("model_id") REFERENCES "texsel"."model" ("model_id") ON UPDATE CASCADE ON DELETE RESTRICT
+) ;
+
+COMMENT ON TABLE "texsel"."readout" IS 'One way of dividing a model into layers, at one input size';
+
+COMMENT ON COLUMN "texsel"."readout"."readout_id" IS ':varchar(32):';
+
+COMMENT ON COLUMN "texsel"."readout"."input_size" IS ':int32:pixels on a side';
+
+CREATE TABLE IF NOT EXISTS "texsel"."layer" (
+"model_id" varchar(32) NOT NULL,
+"readout_id" varchar(32) NOT NULL,
+"layer" varchar(120) NOT NULL,
+"depth" integer NOT NULL,
+"layer_size" bigint NOT NULL,
+"receptive_field" integer DEFAULT NULL,
+PRIMARY KEY ("model_id", "readout_id", "layer"),
+FOREIGN KEY ("model_id", "readout_id") REFERENCES "texsel"."readout" ("model_id", "readout_id") ON UPDATE CASCADE ON DELETE RESTRICT
+) ;
+
+COMMENT ON TABLE "texsel"."layer" IS 'A layer: one or more sublayers, pooled by unit count';
+
+COMMENT ON COLUMN "texsel"."layer"."layer" IS ':varchar(120):';
+
+COMMENT ON COLUMN "texsel"."layer"."depth" IS ':int32:1 for the readout''s lowest layer';
+
+COMMENT ON COLUMN "texsel"."layer"."layer_size" IS ':int64:elements of its sublayers, for one image';
+
+COMMENT ON COLUMN "texsel"."layer"."receptive_field" IS ':int32:the largest among them; known for the paper''s networks';
+
+CREATE TABLE IF NOT EXISTS "texsel"."layer__sublayer" (
+"model_id" varchar(32) NOT NULL,
+"readout_id" varchar(32) NOT NULL,
+"layer" varchar(120) NOT NULL,
+"sublayer" varchar(200) NOT NULL,
+"sublayer_order" integer NOT NULL,
+"shape" varchar(64) NOT NULL,
+"sublayer_field" integer DEFAULT NULL,
+PRIMARY KEY ("model_id", "readout_id", "layer", "sublayer"),
+FOREIGN KEY ("model_id", "readout_id", "layer") REFERENCES "texsel"."layer" ("model_id", "readout_id", "layer") ON UPDATE CASCADE ON DELETE RESTRICT
+) ;
+
+COMMENT ON TABLE "texsel"."layer__sublayer" IS 'One tensor from one call of one module';
+
+COMMENT ON COLUMN "texsel"."layer__sublayer"."sublayer" IS ':varchar(200):';
+
+COMMENT ON COLUMN "texsel"."layer__sublayer"."sublayer_order" IS ':int32:';
+
+COMMENT ON COLUMN "texsel"."layer__sublayer"."shape" IS ':varchar(64):height x width x channels, or tokens x width';
+
+COMMENT ON COLUMN "texsel"."layer__sublayer"."sublayer_field" IS ':int32:receptive field, in input pixels on a side';
+
+CREATE TABLE IF NOT EXISTS "texsel"."__training" (
+"model_id" varchar(32) NOT NULL,
+"training_run" varchar(32) NOT NULL,
+"trained_sha256" varchar(64) NOT NULL,
+"training_images" integer NOT NULL,
+"held_out_images" integer NOT NULL,
+"top1" double precision DEFAULT NULL,
+"top5" double precision DEFAULT NULL,
+PRIMARY KEY ("model_id"),
+FOREIGN KEY ("model_id") REFERENCES "texsel"."model" ("model_id") ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY ("training_run") REFERENCES "texsel"."run" ("run_id") ON UPDATE CASCADE ON DELETE RESTRICT
+) ;
+
+CREATE INDEX "idx___training_training_run" ON "texsel"."__training" ("training_run");
+
+COMMENT ON TABLE "texsel"."__training" IS 'A finished training run. One that diverges leaves no row';
+
+COMMENT ON COLUMN "texsel"."__training"."trained_sha256" IS ':varchar(64):the weights, in the store';
+
+COMMENT ON COLUMN "texsel"."__training"."training_images" IS ':int32:';
+
+COMMENT ON COLUMN "texsel"."__training"."held_out_images" IS ':int32:';
+
+COMMENT ON COLUMN "texsel"."__training"."top1" IS ':float64:accuracy on the held-out images, after the last epoch';
+
+COMMENT ON COLUMN "texsel"."__training"."top5" IS ':float64:';
+
+CREATE TABLE IF NOT EXISTS "texsel"."__training__epoch" (
+"model_id" varchar(32) NOT NULL,
+"epoch" integer NOT NULL,
+"loss" double precision NOT NULL,
+"penalty_loss" double precision DEFAULT NULL,
+"held_out_loss" double precision DEFAULT NULL,
+"held_out_top1" double precision DEFAULT NULL,
+"held_out_top5" double precision DEFAULT NULL,
+PRIMARY KEY ("model_id", "epoch"),
+FOREIGN KEY ("model_id") REFERENCES "texsel"."__training" ("model_id") ON UPDATE CASCADE ON DELETE RESTRICT
+) ;
+
+COMMENT ON TABLE "texsel"."__training__epoch" IS 'The learning curve';
+
+COMMENT ON COLUMN "texsel"."__training__epoch"."epoch" IS ':int32:';
+
+COMMENT ON COLUMN "texsel"."__training__epoch"."loss" IS ':float64:mean cross-entropy, or for SHMAX Eq. 1 per patch';
+
+COMMENT ON COLUMN "texsel"."__training__epoch"."penalty_loss" IS ':float64:the activity term of Eq. 4';
+
+COMMENT ON COLUMN "texsel"."__training__epoch"."held_out_loss" IS ':float64:';
+
+COMMENT ON COLUMN "texsel"."__training__epoch"."held_out_top1" IS ':float64:';
+
+COMMENT ON COLUMN "texsel"."__training__epoch"."held_out_top5" IS ':float64:';
+
+CREATE TABLE IF NOT EXISTS "texsel"."__weights" (
+"model_id" varchar(32) NOT NULL,
+"weights_run" varchar(32) NOT NULL,
+"weights_sha256" varchar(64) NOT NULL,
+"parameter_count" bigint NOT NULL,
+PRIMARY KEY ("model_id"),
+FOREIGN KEY ("model_id") REFERENCES "texsel"."model" ("model_id") ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY ("weights_run") REFERENCES "texsel"."run" ("run_id") ON UPDATE CASCADE ON DELETE RESTRICT
+) ;
+
+CREATE INDEX "idx___weights_weights_run" ON "texsel"."__weights" ("weights_run");
+
+COMMENT ON TABLE "texsel"."__weights" IS 'A model''s weights, as a file in the store';
+
+COMMENT ON COLUMN "texsel"."__weights"."weights_sha256" IS ':varchar(64):';
+
+COMMENT ON COLUMN "texsel"."__weights"."parameter_count" IS ':int64:';
 
 CREATE TABLE IF NOT EXISTS "texsel"."probe" (
 "model_id" varchar(32) NOT NULL,
@@ -700,14 +816,16 @@ SELECT e.owner, e.experiment, e.revision, a.model, a.arm, a.arm_number,
   a.model_id, l.layer, l.depth, s.units, s.silent_units, s.signed_layer,
   s.pmi, s.pmi_low, s.pmi_high, s.family_mean_index, s.significant_fraction, s.significant_se,
   s.p_above_zero, s.p_above_previous, s.p_above_first,
-  s.lifetime, s.kurtosis, s.non_firing, s.population, s.sparseness_silent_units
+  s.lifetime, s.kurtosis, s.non_firing, s.population, s.sparseness_silent_units,
+  l.receptive_field, t.top1, t.top5
 FROM "texsel".experiment e
 JOIN (SELECT experiment_id, MAX(revision) AS revision FROM "texsel".experiment GROUP BY experiment_id) r
   ON r.experiment_id = e.experiment_id AND r.revision = e.revision
 JOIN "texsel".arm a ON a.experiment_id = e.experiment_id AND a.revision = e.revision
 JOIN "texsel".layer l ON l.model_id = a.model_id AND l.readout_id = a.readout_id
 JOIN "texsel".__layer_stats s ON s.model_id = a.model_id AND s.readout_id = a.readout_id
-  AND s.stats_id = a.stats_id AND s.layer = l.layer;
+  AND s.stats_id = a.stats_id AND s.layer = l.layer
+LEFT JOIN "texsel".__training t ON t.model_id = a.model_id;
 
 CREATE OR REPLACE VIEW "texsel".family_stats AS
 SELECT e.owner, e.experiment, e.revision, a.model, a.arm, a.arm_number,

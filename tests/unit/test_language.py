@@ -88,7 +88,7 @@ def test_a_name_stays_as_written(arms, name):
             "modulation: {stimuli: textures, shuffles: 10000}",
             "sparseness: {stimuli: textures}",
             16,
-            "on photographs",
+            "needs photographs",
         ),
         ("size: 128", "size: 12.5", 5, "valid integer"),
         ("size: 128", "seed: -1", 5, "greater than or equal to 0"),

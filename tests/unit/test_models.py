@@ -82,7 +82,7 @@ def test_layers_are_ordered_by_the_network_and_a_bare_name_means_every_call():
 def layers_of(library, name):
     network = Network(library, name)
     with torch.device("meta"):
-        model = network._source.initialise(network.full_name, None)
+        model = network.outline()
         return default_layers(model, trace(model, network.presentation().input_shape))
 
 

@@ -90,7 +90,7 @@ def test_a_new_method_version_renews_its_descendants(folder, monkeypatch):
         ({"models__net__layers": ["layer_2"]}, r"line 24: .*Did you mean 'layer2'"),
         (
             {"models__net__name": "vit_tiny_patch16_224"},
-            r"line 23: .*cannot take 32 pixels.*at 224",
+            r"line 23: .*cannot take 32 pixels.*for 224",
         ),
     ],
     ids=str,

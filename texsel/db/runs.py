@@ -42,13 +42,13 @@ def _commit() -> str | None:
 
 
 @cache
-def this_run(pid: int, user: str, threads: int) -> dict[str, Any]:
+def this_run(pid: int, user: str, device: str, threads: int) -> dict[str, Any]:
     """One row for as long as the arguments stay the same."""
     return {
         "run_id": uuid.uuid4().hex,
         "run_user": user,
         "host": platform.node(),
-        "device": f"cpu ({platform.machine()})",
+        "device": device,
         "threads": threads,
         "texsel_version": metadata.version("texsel"),
         "texsel_commit": _commit(),

@@ -40,36 +40,19 @@ class Store:
             if file_sha256(Path(target.name)) != sha256:
                 raise StoreError(f"{source} changed while it was being submitted. Submit again.")
 
-        self._write(sha256, copy)
+        _write(self._path(sha256), copy)
 
     def put_bytes(self, data: bytes) -> str:
         sha256 = hashlib.sha256(data).hexdigest()
-        self._write(sha256, lambda target: target.write(data))
+        _write(self._path(sha256), lambda target: target.write(data))
         return sha256
 
     def put_arrays(self, arrays: Mapping[str, np.ndarray]) -> "StoredArrays":
         packed = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
         return StoredArrays(self.put_bytes(safetensors.numpy.save(packed)), self)
 
-    def _write(self, sha256: str, fill: Callable[[BinaryIO], object]) -> None:
-        """The file is on disk, under its final name, before any row can point at it."""
-        path = self._path(sha256)
-        partial = path.with_name(f"partial-{uuid.uuid4().hex}")
-        try:
-            path.parent.mkdir(exist_ok=True)
-            try:
-                with partial.open("xb") as target:
-                    fill(target)
-                    target.flush()
-                    os.fsync(target.fileno())
-                partial.replace(path)
-            finally:
-                partial.unlink(missing_ok=True)
-            _sync_folder(path.parent)
-        except OSError as error:
-            raise StoreError(
-                f"Cannot write to the store {self.root}: {error}. Fix that, and run again."
-            ) from None
+    def checkpoint(self, name: str) -> "Checkpoint":
+        return Checkpoint(self.root / "checkpoints" / name)
 
     def read_bytes(self, sha256: str, what: str = "A stored file") -> bytes:
         path = self._present(sha256, what)
@@ -96,6 +79,26 @@ class Store:
             )
 
 
+def _write(path: Path, fill: Callable[[BinaryIO], object]) -> None:
+    """The file is on disk, under its final name, before any row can point at it."""
+    partial = path.with_name(f"partial-{uuid.uuid4().hex}")
+    try:
+        path.parent.mkdir(exist_ok=True)
+        try:
+            with partial.open("xb") as target:
+                fill(target)
+                target.flush()
+                os.fsync(target.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+        _sync_folder(path.parent)
+    except OSError as error:
+        raise StoreError(
+            f"Cannot write to the store {path.parents[1]}: {error}. Fix that, and run again."
+        ) from None
+
+
 def _sync_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
@@ -118,3 +121,23 @@ class StoredArrays:
 
     def __repr__(self) -> str:
         return f"<arrays {self.sha256[:12]}>"
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """The state of an unfinished job, after its checksum. A damaged one counts as none."""
+
+    path: Path
+
+    def read(self) -> bytes | None:
+        if not self.path.exists():
+            return None
+        with self.path.open("rb") as file:
+            digest, data = file.read(32), file.read()
+        return data if hashlib.sha256(data).digest() == digest else None
+
+    def write(self, data: bytes) -> None:
+        _write(self.path, lambda target: target.writelines([hashlib.sha256(data).digest(), data]))
+
+    def remove(self) -> None:
+        self.path.unlink(missing_ok=True)

@@ -34,28 +34,33 @@ def populate(experiment: Row | None = None) -> dict[str, int]:
 
 
 def _fill(table: Any, needed: Any, failures: list[str]) -> int:
-    keys = ((table.key_source.proj() & needed) - table.proj()).keys(order_by="KEY")
-    if not keys:
+    failed: list[Row] = []
+
+    def ready() -> list[Row]:
+        """Asked again after each round, since one stage of a model makes the next one ready."""
+        keys = ((table.key_source.proj() & needed) - table.proj()).keys(order_by="KEY")
+        given_up = failed + table.jobs.ignored.keys()
+        return [key for key in keys if key not in given_up]
+
+    if not (keys := ready()):
         return 0
     computed, announced = 0, False
-    with progress.bar(table.class_name, len(keys), "job", leave=True) as bar:
+    with progress.bar(table.class_name, len(needed - table.proj()), "job", leave=True) as bar:
         while keys:
-            held = []
+            before = bar.n
             for key in keys:
                 outcome = table.populate(key, suppress_errors=True, return_exception_objects=True)
                 computed += outcome["success_count"]
-                failures += [f"{table.class_name}: {_cause(e)}" for _, e in outcome["error_list"]]
-                if outcome["error_list"] or key in table:
-                    bar.update()
-                else:
-                    held.append(key)
-            # A job that was told to be ignored, or whose request is gone, will never be done.
-            keys = [k for k in held if table.key_source & k and not table.jobs.ignored & k]
-            if keys:
+                for _, error in outcome["error_list"]:
+                    failed.append(key)
+                    failures.append(f"{table.class_name}: {_cause(error)}")
+                bar.update(bool(outcome["error_list"]) or key in table)
+            if bar.n == before:
                 if not announced:
-                    bar.write(f"Waiting for {len(held)} jobs in other processes.", sys.stderr)
+                    bar.write(f"Waiting for {len(keys)} jobs in other processes.", sys.stderr)
                     announced = True
                 time.sleep(_POLL_SECONDS)
+            keys = ready()
     return computed
 
 

@@ -5,8 +5,18 @@ from typing import Any
 from texsel import tables
 from texsel.db.guards import dj
 from texsel.errors import InputError, suggest
-from texsel.tables import Arm, Experiment, Layer, Measurement, Probe, StatsRequest, StimulusSet
+from texsel.tables import (
+    Arm,
+    Experiment,
+    Layer,
+    Measurement,
+    Model,
+    Probe,
+    StatsRequest,
+    StimulusSet,
+)
 from texsel.tables.base import Row, user
+from texsel.tables.training import training_sets
 
 
 def latest_revisions() -> Any:
@@ -43,9 +53,14 @@ def needed_by(experiments: Any) -> dict[Any, Any]:
     requests = (StatsRequest & (Arm & experiments).proj("stats_id")).proj()
     measurements = Measurement & (StatsRequest.Input & requests)
     probes = Probe & measurements.proj()
+    models = (Model & requests).proj()
+    bases = (Model.Base & models).proj(stage_id="model_id", model_id="base_id")
+    stages = Model & [models, bases]
+    families = StimulusSet.Family & [probes, training_sets(models).proj()]
     return {
-        tables.Stimulus: (tables.StimulusRequest & (StimulusSet.Family & probes)).proj(),
-        tables.Weights: (tables.Model & requests).proj(),
+        tables.Stimulus: (tables.StimulusRequest & families).proj(),
+        tables.Training: (stages & Model.Lesson.proj()).proj(),
+        tables.Weights: models,
         tables.UnitResponse: probes.proj(),
         tables.ModulationIndex: (measurements & {"measurement_method": "modulation"}).proj(),
         tables.Sparseness: (measurements & {"measurement_method": "sparseness"}).proj(),

@@ -20,8 +20,9 @@ if TYPE_CHECKING:
 # Each table follows those that it refers to.
 _REQUEST_TABLES = """
     Image TextureFamily TextureFamily.Member StimulusRequest StimulusRequest.Original
-    StimulusSet StimulusSet.Family StimulusSet.Photograph Model Readout Layer Layer.Sublayer Probe
-    Measurement StatsRequest StatsRequest.Input
+    StimulusSet StimulusSet.Family StimulusSet.Photograph StimulusSet.Example
+    Model Model.Lesson Model.Base Readout Layer Layer.Sublayer
+    Probe Measurement StatsRequest StatsRequest.Input
 """
 _CHUNK = 500  # rows or ids to a statement
 
@@ -131,7 +132,10 @@ def _plan(requests: "Requests") -> Plan:
     layers = sum(depths[row["readout_id"]] for row in rows["StatsRequest"].values())
     counts = {
         "Stimulus": jobs(tables.Stimulus, "stimulus_id", rows["StimulusRequest"]),
-        "Weights": jobs(tables.Weights, "model_id", rows["Model"]),
+        "Training": jobs(tables.Training, "model_id", rows["Model.Lesson"]),
+        "Weights": jobs(
+            tables.Weights, "model_id", {r["model_id"] for r in rows["Readout"].values()}
+        ),
         "UnitResponse": jobs(tables.UnitResponse, "probe_id", rows["Probe"]),
         "ModulationIndex": jobs(
             tables.ModulationIndex, "measurement_id", measurements("modulation")

@@ -1,4 +1,5 @@
 from .activations import read, trace
 from .networks import Network
+from .sparse_coding import sparse_code
 
-__all__ = ["Network", "read", "trace"]
+__all__ = ["Network", "read", "sparse_code", "trace"]

@@ -48,7 +48,8 @@ def _channels_last(tensor: Tensor) -> Tensor:
 
 
 @contextmanager
-def _listening(model: nn.Module, modules: Iterable[str], listener: _Listener) -> Iterator[None]:
+def hooked(model: nn.Module, modules: Iterable[str], listener: _Listener) -> Iterator[None]:
+    """Tell `listener` the module, call, item and tensor of each output, in one forward pass."""
     calls: Counter[str] = Counter()
 
     def hook(name: str, _module: nn.Module, _inputs: Any, output: Any) -> None:
@@ -59,16 +60,23 @@ def _listening(model: nn.Module, modules: Iterable[str], listener: _Listener) ->
                 listener(name, calls[name], item, _channels_last(tensor))
 
     handles = [model.get_submodule(n).register_forward_hook(partial(hook, n)) for n in modules]
+    try:
+        yield
+    finally:
+        for handle in handles:
+            handle.remove()
+
+
+@contextmanager
+def _listening(model: nn.Module, modules: Iterable[str], listener: _Listener) -> Iterator[None]:
     training = [module for module in model.modules() if module.training]
     model.eval()  # dropout and batch statistics would tie a response to chance and to its batch
     try:
-        with torch.inference_mode(), suppress(_AllRead):
+        with hooked(model, modules, listener), torch.inference_mode(), suppress(_AllRead):
             yield
     finally:
         for module in training:
             module.training = True
-        for handle in handles:
-            handle.remove()
 
 
 def trace(model: nn.Module, input_shape: tuple[int, ...]) -> list[Sublayer]:

@@ -7,20 +7,29 @@ from torch import nn
 
 from texsel.errors import InputError, suggest
 from texsel.models.activations import Sublayer
+from texsel.models.stack_modules import Stack
 
 Layers = dict[str, list[Sublayer]]
 
 
 def choose_layers(
-    traced: Sequence[Sublayer], wanted: Sequence[str] | Mapping[str, Sequence[str]]
+    traced: Sequence[Sublayer],
+    wanted: Sequence[str] | Mapping[str, Sequence[str]],
+    defaults: Layers | None = None,
 ) -> Layers:
-    """The named layers, bottom to top. A module's bare name stands for all that it produces."""
+    """The named layers, bottom to top. A module's bare name stands for all that it produces.
+
+    A name may also be one of the `defaults`, such as LAYER4.
+    """
+    known = defaults or {}
 
     def find(name: str) -> list[Sublayer]:
-        found = [each for each in traced if name in (each.name, each.module)]
+        found = known.get(name) or [s for s in traced if name in (s.name, s.module)]
         if not found:
             outermost_first = sorted((each.name for each in traced), key=lambda n: n.count("."))
-            raise InputError(f"The model has no layer '{name}'. {suggest(name, outermost_first)}")
+            raise InputError(
+                f"The model has no layer '{name}'. {suggest(name, [*known, *outermost_first])}"
+            )
         return found
 
     if isinstance(wanted, Mapping):
@@ -28,7 +37,8 @@ def choose_layers(
             group: {s for name in names for s in find(name)} for group, names in wanted.items()
         }
     else:
-        groups = {each.name: {each} for name in wanted for each in find(name)}
+        groups = {s.name: {s} for name in wanted if name not in known for s in find(name)}
+        groups |= {name: set(known[name]) for name in wanted if name in known}
     order = {each: position for position, each in enumerate(traced)}
     layers = {group: sorted(members, key=order.__getitem__) for group, members in groups.items()}
     return dict(sorted(layers.items(), key=lambda layer: (order[layer[1][-1]], layer[0])))
@@ -36,6 +46,8 @@ def choose_layers(
 
 def default_layers(model: nn.Module, traced: Sequence[Sublayer]) -> Layers:
     """The paper's LAYER1-5 for VGG and AlexNet; otherwise each stage's or block's output."""
+    if isinstance(model, Stack):
+        return choose_layers(traced, model.paper_layers)
     kind = type(model).__name__
     if kind in ("VGG", "AlexNet"):
         return choose_layers(traced, _paper_layers(model, one_convolution_each=kind == "AlexNet"))
@@ -44,8 +56,6 @@ def default_layers(model: nn.Module, traced: Sequence[Sublayer]) -> Layers:
     last = {each.module: each for each in traced if each.item == 0}
     stages = [last[name] for name in declared if name in last]
     stages = stages or _blocks(model, last) or _resolutions(model, last)
-    if not stages:
-        raise InputError("This model has no obvious stages. Name some under 'layers'.")
     return choose_layers(traced, [each.name for each in stages])
 
 

@@ -1,15 +1,25 @@
-"""What timm and torchvision each need to be told, behind one interface."""
+"""timm, torchvision and the paper's own networks, behind one interface."""
 
 import warnings
 from pathlib import Path
 from typing import Any, Protocol
 from unittest.mock import patch
 
+import platformdirs
 import torch
 from torch import Tensor, nn
 
 from texsel.errors import InputError, suggest
 from texsel.models.presentation import Presentation
+from texsel.models.stack_modules import Stack
+from texsel.models.stacks import Variant
+
+MATCONVNET_URL = "https://www.vlfeat.org/matconvnet/models/"
+MATCONVNET_FILES = {
+    "alexnet": ("imagenet-caffe-alex.mat", "b5152a54bf61100a8ed61827c76e7d08"),
+    "vgg16": ("imagenet-vgg-verydeep-16.mat", "f72d927587ca4c97fbd165ec9cb9997f"),
+    "vgg19": ("imagenet-vgg-verydeep-19.mat", "106118b7cf60435e6d8e04f6a6dc3657"),
+}
 
 
 class Library(Protocol):
@@ -143,6 +153,41 @@ def _from_torch_cache(url: str) -> Path:
         digest = torch.hub.HASH_REGEX.search(path.name)
         torch.hub.download_url_to_file(url, str(path), digest and digest[1])
     return path
+
+
+class Paper:
+    """The networks that `stacks` describes. Their published weights are MatConvNet files."""
+
+    def __init__(self, variant: Variant) -> None:
+        self._variant = variant
+
+    def full_name(self, name: str) -> str:
+        return name
+
+    def presentation(self, name: str) -> Presentation:
+        colour = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's
+        mean, sd = colour if self._variant.channels == 3 else ((0.449,), (0.226,))
+        return Presentation(self._variant.size, mean, sd, 0.875, "bicubic")
+
+    def weights_url(self, name: str) -> str | None:
+        return MATCONVNET_URL + MATCONVNET_FILES[name][0] if name in MATCONVNET_FILES else None
+
+    def download(self, name: str) -> Path:
+        import pooch
+
+        file, md5 = MATCONVNET_FILES[name]
+        cache = platformdirs.user_cache_path("texsel")
+        return Path(
+            pooch.retrieve(MATCONVNET_URL + file, f"md5:{md5}", file, cache, progressbar=True)
+        )
+
+    def initialise(self, name: str, classes: int | None) -> nn.Module:
+        return Stack(name, self._variant, classes or 1000)
+
+    def restore(self, name: str, state: dict[str, Tensor]) -> nn.Module:
+        model = self.initialise(name, None)
+        model.load_state_dict(state)
+        return model
 
 
 LIBRARIES: dict[str, type[Library]] = {"timm": Timm, "torchvision": Torchvision}

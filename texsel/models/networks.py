@@ -1,18 +1,20 @@
 """A published architecture with pretrained, given or random weights."""
 
 import zipfile
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import safetensors.torch
 import torch
 from torch import Tensor, nn
 
 from texsel.errors import InputError, TexselError
-from texsel.models.libraries import LIBRARIES, Library
+from texsel.models import matconvnet
+from texsel.models.libraries import LIBRARIES, Library, Paper
 from texsel.models.presentation import Presentation
+from texsel.models.stacks import Variant
 
 State = dict[str, Tensor]
 _NORMS = nn.BatchNorm2d, nn.GroupNorm, nn.LayerNorm
@@ -26,15 +28,30 @@ class DownloadError(TexselError):
 
 @dataclass(frozen=True)
 class Network:
-    """An architecture, such as `Network("timm", "resnet18.a1_in1k")`."""
+    """An architecture: `Network("timm", "resnet18.a1_in1k")`, or `Network("paper", "smcnn")`."""
 
     library: str
     name: str
     classes: int | None = None  # the classifier's width, if not the published one
+    variant: Variant | None = None  # of one of the paper's networks
+
+    @classmethod
+    def from_parameters(cls, library: str, parameters: dict[str, Any]) -> Self:
+        given = parameters.get("variant")
+        variant = Variant(**given | {"penalties": tuple(given["penalties"])}) if given else None
+        return cls(library, parameters["name"], parameters["classes"], variant)
+
+    def parameters(self) -> dict[str, Any]:
+        variant = {"variant": asdict(self.variant)} if self.variant else {}
+        return {"name": self.full_name, "classes": self.classes} | variant
 
     @cached_property
     def _source(self) -> Library:
-        return LIBRARIES[self.library]()
+        return (
+            Paper(self.variant or Variant())
+            if self.library == "paper"
+            else LIBRARIES[self.library]()
+        )
 
     @cached_property
     def full_name(self) -> str:
@@ -58,6 +75,11 @@ class Network:
                 "file's path as 'weights'."
             ) from None
 
+    def outline(self) -> nn.Module:
+        """The network with any weights, for finding its layers and their shapes."""
+        with torch.random.fork_rng(devices=[]):
+            return self._source.initialise(self.full_name, self.classes)
+
     def random(self, seed: int) -> nn.Module:
         """The network before training, by the library's own initialisation.
 
@@ -78,7 +100,16 @@ class Network:
         Clear `published` for a file that `weights_bytes` wrote. Errors call the file `shown`.
         """
         shown = shown or str(path)
-        state = _read_state(path, shown)
+        if matconvnet.is_matlab_file(path):
+            if self.library != "paper":
+                raise InputError(
+                    f"{shown} is a MatConvNet file. Use alexnet, vgg16 or vgg19 for it."
+                )
+            with torch.device("meta"):
+                outline = self.outline()
+            state = matconvnet.read_state(path, outline, shown)
+        else:
+            state = _read_state(path, shown)
         try:
             if published and self.classes is None:
                 return _ready(self._source.restore(self.full_name, state))
@@ -103,7 +134,7 @@ def _ready(model: nn.Module) -> nn.Module:
 def weights_bytes(model: nn.Module) -> bytes:
     """The model's state as a safetensors file."""
     return safetensors.torch.save(
-        {k: v.contiguous().clone() for k, v in model.state_dict().items()}
+        {k: v.cpu().contiguous().clone() for k, v in model.state_dict().items()}
     )
 
 
@@ -119,7 +150,9 @@ def _read_state(path: Path, shown: str) -> State:
             state = torch.load(path, map_location="cpu", weights_only=True)
         state = next((state[key] for key in _WRAPPER_KEYS if key in state), state)
         finite = all(
-            tensor.isfinite().all() for tensor in state.values() if tensor.is_floating_point()
+            tensor.sum(dtype=torch.float32).isfinite()
+            for tensor in state.values()
+            if tensor.is_floating_point()
         )
     except Exception:  # whatever a damaged file or a refused pickle raises
         raise InputError(

@@ -35,7 +35,10 @@ class Presentation:
     def photographs(self, files: list[tuple[bytes, str]]) -> Tensor:
         """Image files, with their names, as network input with the model's own preprocessing."""
         crop = self.input_size, self.crop_fraction, self.interpolation
-        crops = [read_photograph(data, name, *crop) for data, name in files]
+        return self.crops([read_photograph(data, name, *crop) for data, name in files])
+
+    def crops(self, crops: list[np.ndarray]) -> Tensor:
+        """8-bit RGB images of the input's size as network input."""
         pixels = torch.from_numpy(np.stack(crops)) / 255
         if len(self.mean) == 1:
             pixels = pixels @ torch.tensor(LUMA)[:, None]

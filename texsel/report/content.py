@@ -5,6 +5,7 @@ from itertools import groupby
 from operator import itemgetter
 
 import numpy as np
+import safetensors
 
 from texsel.errors import InputError
 from texsel.lab.results import view_rows
@@ -23,10 +24,13 @@ from texsel.tables import (
     Stimulus,
     StimulusRequest,
     StimulusSet,
+    Training,
+    UnitResponse,
     Weights,
 )
-from texsel.tables.base import Row
+from texsel.tables.base import Row, store
 from texsel.tables.stimuli import read_image
+from texsel.tables.training import training_sets
 from texsel.tables.views import VIEWS
 
 DETAILED_ARMS = 12
@@ -41,6 +45,8 @@ class ArmResults:
     arrays: list[dict[str, np.ndarray]]  # of each layer; empty beyond the detailed arms
     families: list[str]  # names, in the order of the arrays' family axis
     family_pmi: np.ndarray  # (layers, families)
+    curve: list[Row]  # of supervised training, by epoch
+    filters: np.ndarray | None  # of the first layer, if it was trained here
 
     @property
     def title(self) -> str:
@@ -87,7 +93,9 @@ def read_content(key: Row) -> Content:
         views=views,
         arms=_arms(key, views),
         missing_layers=len(needed[LayerStats]) - len(LayerStats & needed[LayerStats]),
-        stimulus_sets=(StimulusSet & (Probe & (StatsRequest.Input & _requests(key)))).to_dicts(),
+        stimulus_sets=(
+            StimulusSet & [Probe & needed[UnitResponse], training_sets(needed[Training]).proj()]
+        ).to_dicts(),
         examples=_examples(key, shown),
         is_control=bool(shown & {"stimulus_method": "noise_pairs"}),
         synthesis_errors=_errors((Stimulus.Error & stimuli.proj()).to_dicts()),
@@ -109,12 +117,32 @@ def _arms(key: Row, views: dict[str, list[Row]]) -> list[ArmResults]:
         rows = sorted(family_rows.get(number, []), key=itemgetter("depth", "family_id"))
         pmi = np.array([row["pmi"] for row in rows], float).reshape(len(layers), -1 if rows else 0)
         names = [row["family"] for row in rows[: pmi.shape[1]]]
-        arrays = []
+        arrays, curve, filters = [], [], None
         if len(arms) < DETAILED_ARMS:
             stats = LayerStats * Layer & _requests(key | {"arm_number": number})
             arrays = [row["stats_arrays"].load() for row in stats.to_dicts(order_by="depth")]
-        arms.append(ArmResults(layers[0]["model"], layers[0]["arm"], layers, arrays, names, pmi))
+            model = {"model_id": layers[0]["model_id"]}
+            supervised = Model.Lesson & model & {"lesson_method": "supervised"}
+            curve = (Training.Epoch & supervised.proj()).to_dicts(order_by="epoch")
+            filters = _first_filters(model)
+        title = layers[0]["model"], layers[0]["arm"]
+        arms.append(ArmResults(*title, layers, arrays, names, pmi, curve, filters))
     return arms
+
+
+def _first_filters(model: Row) -> np.ndarray | None:
+    """The filters that read the image itself, if they are wide enough to be worth showing."""
+    for training in (Training & model).to_dicts():
+        path = store().checked_path(training["trained_sha256"], "A file of trained weights")
+        with safetensors.safe_open(path, "numpy") as file:
+            shapes = {name: file.get_slice(name).get_shape() for name in file.keys()}
+            on_pixels = [
+                n for n, s in shapes.items() if len(s) == 4 and s[1] in (1, 3) and s[2] >= 5
+            ]
+            lowest = [name for name in on_pixels if name.startswith(("layer1.", "conv1."))]
+            if lowest:
+                return file.get_tensor(lowest[0])
+    return None
 
 
 def _first_pairs(key: Row) -> StimulusRequest:

@@ -14,14 +14,14 @@ from matplotlib.figure import Figure
 from texsel.digests import content_id
 from texsel.lab.opening import ensure_connected
 from texsel.lab.scope import find_experiment
-from texsel.report import modulation_figures, sparseness_figures, style
+from texsel.report import modulation_figures, sparseness_figures, style, training_figures
 from texsel.report.content import DETAILED_ARMS, Content, read_content
 from texsel.report.tabular import headline, readable, write_csv
 from texsel.tables.base import Row
 
 _DPI = 160
 _TABLE_ROWS = 2000
-_FIGURES = "overview stimuli sample_units layers families sparseness tornado"
+_FIGURES = "overview stimuli sample_units layers families sparseness tornado learning filters"
 
 
 def write_report(
@@ -80,6 +80,8 @@ def _drawings(content: Content) -> Iterator[tuple[str, Callable[[], Figure]]]:
         "families": (modulation_figures.families, modulated),
         "sparseness": (sparseness_figures.sparseness, sparse),
         "tornado": (sparseness_figures.tornado, [arm for arm in sparse if arm.families]),
+        "learning": (training_figures.learning, [arm for arm in detailed if arm.curve]),
+        "filters": (training_figures.filters, [a for a in detailed if a.filters is not None]),
     }
     yield from ((name, partial(draw, arms)) for name, (draw, arms) in drawn.items() if arms)
 

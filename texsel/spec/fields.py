@@ -42,6 +42,7 @@ Seed = Annotated[int, *_integer(0, 2**32 - 1)]
 Side = Annotated[int, *_integer(16, 2048)]
 Count = Annotated[int, *_integer(1, 100_000)]
 Draws = Annotated[int, *_integer(100, 100_000)]
+Rate = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Small = Annotated[int, *_integer(1, 16)]
 Size = Annotated[
     tuple[Side, Side], BeforeValidator(_square, json_schema_input_type=Side | tuple[Side, Side])

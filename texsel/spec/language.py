@@ -8,15 +8,13 @@ from texsel.spec.fields import (
     Count,
     Draws,
     FilePath,
-    LayerName,
-    Modules,
     Name,
     Section,
     Seed,
-    Side,
     Size,
     Small,
 )
+from texsel.spec.model_language import AnyModel
 from texsel.stimuli.geometry import DEFAULT_ITERATIONS
 
 SAMPLE_UNITS = 1000
@@ -75,22 +73,18 @@ class Photographs(Section):
     """Chooses the photographs."""
 
 
-class Network(Section):
-    """A network from timm or torchvision."""
+class LabelledPhotographs(Section):
+    """Training images. A sub-folder is a class, and `train/` and `val/` are kept apart."""
 
-    use: Literal["timm", "torchvision"]
-    name: Name
-    """The library's name for it, such as `resnet18.a1_in1k` or `vgg19`."""
-    weights: FilePath = "pretrained"
-    """`pretrained`, `random`, or a safetensors or PyTorch file, relative to the experiment file."""
+    use: Literal["labelled_photographs"]
+    images: Name
+    """The name of a set under `images`."""
+    per_class: Count | None = None
+    """The most images to draw from each class. Default: all."""
+    held_out: Annotated[float, Field(ge=0, le=0.9)] = 0.1
+    """The share of each class that tests the model, unless there is a `val/` folder."""
     seed: Seed = 0
-    """Seeds random weights, and is otherwise ignored."""
-    classes: Count | None = None
-    """The classifier's width, for weights that were trained on other classes."""
-    input_size: Side | None = None
-    """Pixels on a side of the input. Default: the size that the network was trained at."""
-    layers: Modules | Annotated[dict[LayerName, Modules], Field(min_length=1)] | None = None
-    """Modules to read, or a mapping from a layer's name to the modules that it pools."""
+    """Chooses the images, and those that are held out."""
 
 
 class Sparseness(Section):
@@ -122,7 +116,9 @@ class Measure(Section):
     sparseness: Sparseness | None = None
 
 
-Stimuli = Annotated[TexturePairs | NoisePairs | Photographs, Field(discriminator="use")]
+Stimuli = Annotated[
+    TexturePairs | NoisePairs | Photographs | LabelledPhotographs, Field(discriminator="use")
+]
 
 
 class Experiment(Section):
@@ -134,7 +130,7 @@ class Experiment(Section):
     """Named sets of source images."""
     stimuli: Annotated[dict[Name, Stimuli], Field(min_length=1)]
     """Named sets of stimuli."""
-    models: Annotated[dict[Name, Network], Field(min_length=1)]
+    models: Annotated[dict[Name, AnyModel], Field(min_length=1)]
     """Named models."""
     sweep: dict[str, Any] | None = None
     """Variables and their lists of values. `$variable` takes each in turn."""

@@ -1,17 +1,15 @@
-"""Resolving a model to weights by checksum, a presentation, and layers with their shapes."""
+"""Resolving a model to its weights, a presentation, and layers with their shapes."""
 
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 
-from texsel.digests import content_id, file_sha256
-from texsel.errors import InputError, suggest
-from texsel.models.activations import Sublayer, trace
-from texsel.models.layers import Layers, choose_layers, default_layers
-from texsel.models.networks import Network
-from texsel.models.presentation import Presentation
-from texsel.spec import language
-from texsel.spec.graph import Graph, Row, blame, locate
+from texsel.digests import content_id
+from texsel.errors import InputError
+from texsel.models.layers import Layers, choose_layers
+from texsel.spec.graph import Graph, Row, blame
+from texsel.spec.outlines import Outlines
+from texsel.spec.stimuli import StimulusResolver
 from texsel.spec.sweeps import Arm
+from texsel.spec.weights import WeightsResolver, weights_origin
 
 
 @dataclass(frozen=True)
@@ -22,103 +20,54 @@ class Resolved:
 
 
 class ModelResolver:
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
-        self._digests: dict[Path, str] = {}
-        self._traces: dict[tuple[Network, int], list[Sublayer]] = {}
-        self._defaults: dict[tuple[Network, int], Layers] = {}
-        self._resolved: dict[str, Resolved] = {}
+    def __init__(self, graph: Graph, stimuli: StimulusResolver) -> None:
+        self._graph, self._stimuli, self._outlines = graph, stimuli, Outlines()
+        self._weights = WeightsResolver(graph, self._outlines)
 
     def resolve(self, arm: Arm) -> Resolved:
-        spec = arm.experiment.models[arm.model]
-        key = spec.model_dump_json()
-        if key not in self._resolved:
-            self._resolved[key] = self._resolve(arm, spec)
-        return self._resolved[key]
-
-    def _resolve(self, arm: Arm, spec: language.Network) -> Resolved:
-        here = arm.document, "models", arm.model
-        with blame(*here, "name"):
-            network = Network(spec.use, Network(spec.use, spec.name).full_name, spec.classes)
-        shown = network.presentation()
-        shown = replace(shown, input_size=spec.input_size or shown.input_size)
-        with blame(*here, "input_size"):
-            traced = self._trace(network, shown, spec.layers is None)
-        with blame(*here, "layers"):
-            key = network, shown.input_size
-            layers = choose_layers(traced, spec.layers) if spec.layers else self._defaults[key]
-        model_id = self._model(arm, spec, network)
-        read = [each for each in traced if any(each in members for members in layers.values())]
-        looking = {"presentation": asdict(shown), "sublayers": [asdict(each) for each in read]}
-        return Resolved(model_id, self._readout(model_id, shown, layers), looking)
-
-    def _trace(self, network: Network, shown: Presentation, defaults: bool) -> list[Sublayer]:
-        key = network, shown.input_size
-        if key not in self._traces or (defaults and key not in self._defaults):
-            model = network.random(0)
-            try:
-                self._traces[key] = trace(model, shown.input_shape)
-            except (RuntimeError, AssertionError, ValueError) as error:
-                raise InputError(
-                    f"{network.name} cannot take {shown.input_size} pixels on a side ({error}). "
-                    f"It was trained at {network.presentation().input_size}."
-                ) from None
-            if defaults:
-                self._defaults[key] = default_layers(model, self._traces[key])
-        return self._traces[key]
-
-    def _model(self, arm: Arm, spec: language.Network, network: Network) -> str:
-        parameters: Row = {"name": network.name, "classes": network.classes}
-        here = arm.document, "models", arm.model, "weights"
-        origin = (
-            spec.weights.lower() if spec.weights.lower() in ("random", "pretrained") else "file"
+        spec, here = arm.spec, (arm.document, "models", arm.model)
+        train = spec.train if weights_origin(spec) == "trained" else None
+        built = self._weights.resolve(
+            arm, self._stimuli.resolve(arm, train.stimuli) if train else None
         )
-        if origin == "random":
-            row = self._graph.recipe("model", spec.use, parameters | {"seed": spec.seed})
-            digest = None
-        else:
-            with blame(*here):
-                given = origin == "file"
-                path = locate(arm.document, spec.weights) if given else network.pretrained_file()
-                digest = self._digest(path, spec.weights)
-            row = self._graph.recipe("model", spec.use, parameters, digest)
-            self._graph.files[digest] = path
+        shown = replace(
+            built.presentation, input_size=spec.input_size or built.presentation.input_size
+        )
+        with blame(*here, "input_size"):
+            outline = self._outlines.of(built.network, shown)
+        with blame(*here, "layers"):
+            layers = outline.defaults
+            if spec.layers:
+                layers = choose_layers(outline.traced, spec.layers, outline.defaults)
+            if not layers:
+                raise InputError("This model has no obvious stages. Name some under 'layers'.")
+        wanted = {each for members in layers.values() for each in members}
+        sublayers = [asdict(each) for each in outline.traced if each in wanted]
+        readout_id = self._readout(
+            built.model_id, shown.input_size, layers, outline.receptive_fields
+        )
+        return Resolved(
+            built.model_id, readout_id, {"presentation": asdict(shown), "sublayers": sublayers}
+        )
 
-            def check() -> None:
-                with blame(*here):
-                    network.load(path)
-
-            self._graph.checks["Model", row["model_id"]] = check
-        described = {
-            "architecture": network.name,
-            "weights_origin": origin,
-            "source_sha256": digest,
-        }
-        self._graph.add("Model", row["model_id"], row | described)
-        return row["model_id"]
-
-    def _digest(self, path: Path, written: str) -> str:
-        if path not in self._digests:
-            try:
-                self._digests[path] = file_sha256(path)
-            except OSError as error:
-                hint = suggest(written, ["pretrained", "random", "the path of a file"])
-                raise InputError(
-                    f"Cannot read the weights {path}: {error.strerror}. {hint}"
-                ) from None
-        return self._digests[path]
-
-    def _readout(self, model_id: str, shown: Presentation, layers: Layers) -> str:
+    def _readout(self, model_id: str, size: int, layers: Layers, fields: dict[str, int]) -> str:
         names = [[layer, [each.name for each in members]] for layer, members in layers.items()]
-        readout_id = content_id("readout", model_id, shown.input_size, names)
+        readout_id = content_id("readout", model_id, size, names)
         key = {"model_id": model_id, "readout_id": readout_id}
-        self._graph.add("Readout", readout_id, key | {"input_size": shown.input_size})
+        self._graph.add("Readout", readout_id, key | {"input_size": size})
         for depth, (layer, members) in enumerate(layers.items(), 1):
             row = key | {"layer": layer}
-            size = {"depth": depth, "layer_size": sum(each.units for each in members)}
-            self._graph.add("Layer", f"{readout_id} {depth}", row | size)
+            described = {
+                "depth": depth,
+                "layer_size": sum(each.units for each in members),
+                "receptive_field": max(fields.get(each.module, 0) for each in members) or None,
+            }
+            self._graph.add("Layer", f"{readout_id} {depth}", row | described)
             for order, each in enumerate(members, 1):
-                shape = "x".join(map(str, each.shape))
-                part = row | {"sublayer": each.name, "sublayer_order": order, "shape": shape}
+                part = row | {"sublayer": each.name, "sublayer_order": order}
+                part |= {
+                    "shape": "x".join(map(str, each.shape)),
+                    "sublayer_field": fields.get(each.module),
+                }
                 self._graph.add("Layer.Sublayer", f"{readout_id} {depth} {order}", part)
         return readout_id

@@ -35,8 +35,9 @@ def resolve(path: Path) -> Iterator[Requests]:
     arms = expand(document)
     graph = Graph()
     with ExitStack() as cleanup:
-        resolvers = stimuli.StimulusResolver(graph, cleanup), models.ModelResolver(graph)
-        outcomes = [_outcome(graph, arm, *resolvers) for arm in arms]
+        stimulus_sets = stimuli.StimulusResolver(graph, cleanup)
+        networks = models.ModelResolver(graph, stimulus_sets)
+        outcomes = [_outcome(graph, arm, stimulus_sets, networks) for arm in arms]
         yield Requests(arms[0].experiment.name, document.text, graph, outcomes)
 
 

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from texsel.digests import content_id
 from texsel.errors import InputError, suggest
-from texsel.spec.graph import Graph, blame, locate
-from texsel.spec.language import NoisePairs, Photographs, TexturePairs
+from texsel.spec.draws import draw, split_classes
+from texsel.spec.graph import Graph, Row, blame, locate
+from texsel.spec.language import LabelledPhotographs, NoisePairs, Photographs, TexturePairs
 from texsel.spec.sweeps import Arm
 from texsel.stimuli.geometry import check_geometry
 from texsel.stimuli.images import read_pixels, read_texture
@@ -22,6 +23,7 @@ MAX_PAIRS = 100_000
 class Resolved:
     stimulus_set_id: str
     family_names: dict[str, str]  # by family id, as this experiment's folders spell them
+    classes: int = 0  # or families
 
 
 class StimulusResolver:
@@ -38,6 +40,8 @@ class StimulusResolver:
                 images = self._open(locate(arm.document, key[1].path))
             if isinstance(stimuli, Photographs):
                 self._resolved[key] = self._photographs(arm, name, stimuli, images)
+            elif isinstance(stimuli, LabelledPhotographs):
+                self._resolved[key] = self._labelled(arm, stimuli, images)
             else:
                 self._resolved[key] = self._pairs(arm, name, stimuli, images)
         return self._resolved[key]
@@ -59,23 +63,43 @@ class StimulusResolver:
 
     def _photographs(self, arm: Arm, name: str, spec: Photographs, images: ImageSet) -> Resolved:
         with blame(arm.document, "stimuli", name, "count"):
-            chosen = _draw(images.files, spec.count, spec.seed, str(images.origin), "count")
-        self._register(chosen)
-        members = [file.sha256 for file in chosen]
-        row = self._graph.recipe("stimulus_set", spec.use, {}, members)
+            chosen = draw(images.files, spec.count, spec.seed, str(images.origin), "count")
+        return Resolved(self._image_set(arm, spec, "Photograph", [(f, {}) for f in chosen]), {})
+
+    def _labelled(self, arm: Arm, spec: LabelledPhotographs, images: ImageSet) -> Resolved:
+        with blame(arm.document, "images", spec.images, "path"):
+            classes = split_classes(images, spec.per_class, spec.held_out, spec.seed)
+        members = [
+            (file, {"label": label, "held_out": held_out})
+            for label, examples in enumerate(classes)
+            for file, held_out in examples
+        ]
+        return Resolved(self._image_set(arm, spec, "Example", members), {}, len(classes))
+
+    def _image_set(
+        self,
+        arm: Arm,
+        spec: Photographs | LabelledPhotographs,
+        part: str,
+        members: list[tuple[ImageFile, Row]],
+    ) -> str:
+        self._register(file for file, _ in members)
+        rows = [{"image_id": file.sha256} | columns for file, columns in members]
+        row = self._graph.recipe("stimulus_set", spec.use, {}, rows)
         set_id = row["stimulus_set_id"]
-        self._graph.add("StimulusSet", set_id, row | {"set_size": len(chosen)})
-        for image_id in members:
-            part = {"stimulus_set_id": set_id, "image_id": image_id}
-            self._graph.add("StimulusSet.Photograph", set_id + image_id, part)
+        self._graph.add("StimulusSet", set_id, row | {"set_size": len(rows)})
+        for number, member in enumerate(rows):
+            self._graph.add(
+                f"StimulusSet.{part}", f"{set_id} {number}", member | {"stimulus_set_id": set_id}
+            )
 
         def check() -> None:
             with blame(arm.document, "images", spec.images, "path"):
-                for file in chosen:
+                for file, _ in members:
                     read_pixels(file.path, file.shown)
 
         self._graph.checks["StimulusSet", set_id] = check
-        return Resolved(set_id, {})
+        return set_id
 
     def _pairs(self, arm: Arm, name: str, spec: NoisePairs, images: ImageSet) -> Resolved:
         if isinstance(spec, TexturePairs):
@@ -107,7 +131,7 @@ class StimulusResolver:
         for family_id, stimulus_id in zip(sorted(names), members, strict=True):
             part = {"stimulus_set_id": set_id, "family_id": family_id, "stimulus_id": stimulus_id}
             self._graph.add("StimulusSet.Family", set_id + stimulus_id, part)
-        return Resolved(set_id, {family_id: family[-255:] for family_id, family in names.items()})
+        return Resolved(set_id, {i: family[-255:] for i, family in names.items()}, len(names))
 
     def _family(self, name: str, files: list[ImageFile]) -> str:
         self._register(files)
@@ -123,7 +147,7 @@ class StimulusResolver:
     def _request(
         self, arm: Arm, spec: NoisePairs, family_id: str, family: str, files: list[ImageFile]
     ) -> str:
-        chosen = _draw(files, spec.per_family, spec.seed, f"The family '{family}'", "per_family")
+        chosen = draw(files, spec.per_family, spec.seed, f"The family '{family}'", "per_family")
         pairs = len(chosen) * spec.samples
         if pairs * spec.size[0] * spec.size[1] > MAX_FAMILY_PIXELS:
             raise InputError(
@@ -146,17 +170,3 @@ class StimulusResolver:
 
         self._graph.checks["StimulusRequest", row["stimulus_id"]] = check
         return row["stimulus_id"]
-
-
-def _draw(
-    files: list[ImageFile], count: int | None, seed: int, holder: str, key: str
-) -> list[ImageFile]:
-    """`count` different files, by checksum. A larger draw holds a smaller one."""
-    distinct = {file.sha256: file for file in files}
-    if count is not None and count > len(distinct):
-        raise InputError(
-            f"{holder} has {len(distinct)} different images, fewer than {key}: {count}. "
-            f"Lower {key}, or leave it out to use them all."
-        )
-    drawn = sorted(distinct, key=lambda sha256: content_id(seed, sha256))[:count]
-    return [distinct[sha256] for sha256 in sorted(drawn)]

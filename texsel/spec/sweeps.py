@@ -10,6 +10,7 @@ from typing import Any
 from texsel.errors import suggest
 from texsel.spec.document import Document, Location
 from texsel.spec.language import Experiment
+from texsel.spec.model_language import AnyModel
 from texsel.spec.validation import validate
 
 MAX_RUNS = 10_000  # arms times models
@@ -27,6 +28,10 @@ class Arm:
     factors: dict[str, str]  # each variable's value, as written
     experiment: Experiment  # with the values filled in, and this model alone
     document: Document
+
+    @property
+    def spec(self) -> AnyModel:
+        return self.experiment.models[self.model]
 
     @property
     def label(self) -> str:

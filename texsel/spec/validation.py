@@ -8,7 +8,10 @@ from pydantic_core import ErrorDetails
 
 from texsel.errors import suggest
 from texsel.spec.document import Document, Location, SpecError
-from texsel.spec.language import Experiment, Photographs
+from texsel.spec.language import Experiment
+from texsel.spec.model_language import DictionaryTraining
+
+_PAIRS = "texture_pairs", "noise_pairs"
 
 
 def validate(document: Document) -> Experiment:
@@ -82,14 +85,29 @@ def _broken_references(experiment: Experiment) -> Iterator[tuple[Location, str]]
         if stimuli.images not in experiment.images:
             hint = suggest(stimuli.images, experiment.images)
             yield ("stimuli", name, "images"), f"No images are named '{stimuli.images}'. {hint}"
-    measures = {name: measure for name, measure in experiment.measure if measure}
-    if not measures:
+    uses: list[tuple[Location, str, tuple[str, ...]]] = []
+    if modulation := experiment.measure.modulation:
+        uses.append((("measure", "modulation", "stimuli"), modulation.stimuli, _PAIRS))
+    if sparseness := experiment.measure.sparseness:
+        uses.append((("measure", "sparseness", "stimuli"), sparseness.stimuli, ("photographs",)))
+    if not uses:
         yield ("measure",), "Nothing is measured. Add 'modulation', 'sparseness' or both."
-    for name, measure in measures.items():
-        location, used = ("measure", name, "stimuli"), experiment.stimuli.get(measure.stimuli)
-        if used is None:
-            hint = suggest(measure.stimuli, experiment.stimuli)
-            yield location, f"No stimuli are named '{measure.stimuli}'. {hint}"
-        elif isinstance(used, Photographs) != (name == "sparseness"):
-            needed = "photographs" if name == "sparseness" else "texture_pairs"
-            yield location, f"'{measure.stimuli}' is {used.use}. Measure {name} on {needed}."
+    lessons = {name: model.train for name, model in experiment.models.items() if model.train}
+    for name, train in lessons.items():
+        unlabelled = ("photographs",) if isinstance(train, DictionaryTraining) else ()
+        kinds = *unlabelled, "labelled_photographs", *_PAIRS
+        uses.append((("models", name, "train", "stimuli"), train.stimuli, kinds))
+    for location, name, kinds in uses:
+        if (used := experiment.stimuli.get(name)) is None:
+            yield location, f"No stimuli are named '{name}'. {suggest(name, experiment.stimuli)}"
+        elif used.use not in kinds:
+            yield location, f"'{name}' is {used.use}, and this needs {' or '.join(kinds)}."
+    for train in lessons.values():
+        taught = experiment.stimuli[train.stimuli]
+        if (
+            modulation
+            and taught.use in _PAIRS
+            and taught.seed == experiment.stimuli[modulation.stimuli].seed
+        ):
+            message = "The model would be tested on the noise that it was trained on."
+            yield ("stimuli", train.stimuli), f"{message} Give '{train.stimuli}' another seed."

@@ -111,6 +111,14 @@ def read_texture(source: Path | bytes, name: str, size: tuple[int, int], fit: Fi
     return texture
 
 
+def read_colour(source: Path | bytes, name: str) -> Image.Image:
+    """The image in 8-bit RGB."""
+    pixels = read_pixels(source, name)
+    if pixels.dtype != np.uint8:
+        pixels = pixels.round().clip(0, 255).astype(np.uint8)
+    return Image.fromarray(pixels if pixels.shape[-1] == 3 else pixels[..., 0]).convert("RGB")
+
+
 def read_photograph(
     source: Path | bytes, name: str, size: int, crop_fraction: float, interpolation: str
 ) -> np.ndarray:
@@ -118,10 +126,7 @@ def read_photograph(
 
     The short side first becomes `size / crop_fraction`.
     """
-    pixels = read_pixels(source, name)
-    if pixels.dtype != np.uint8:
-        pixels = pixels.round().clip(0, 255).astype(np.uint8)
-    image = Image.fromarray(pixels if pixels.shape[-1] == 3 else pixels[..., 0]).convert("RGB")
+    image = read_colour(source, name)
     width, height = image.size
     # A long, thin strip would otherwise be enlarged to gigabytes that the crop throws away.
     image = _centre(image, min(width, 8 * height), min(height, 8 * width))

@@ -4,11 +4,13 @@ from texsel.tables.base import Lab, Run, schema
 from texsel.tables.experiments import Arm, Experiment
 from texsel.tables.layer_stats import LayerStats, StatsRequest
 from texsel.tables.measures import Measurement, ModulationIndex, Sparseness
-from texsel.tables.models import Layer, Model, Readout, Weights
+from texsel.tables.models import Layer, Model, Readout
 from texsel.tables.responses import Probe, UnitResponse
 from texsel.tables.stimuli import Image, Stimulus, StimulusRequest, StimulusSet, TextureFamily
+from texsel.tables.training import Training
+from texsel.tables.weights import Weights
 
-COMPUTED = Stimulus, Weights, UnitResponse, ModulationIndex, Sparseness, LayerStats
+COMPUTED = Stimulus, Training, Weights, UnitResponse, ModulationIndex, Sparseness, LayerStats
 """The tables that `populate()` fills, each after those that it needs."""
 
 __all__ = [
@@ -31,6 +33,7 @@ __all__ = [
     "StimulusRequest",
     "StimulusSet",
     "TextureFamily",
+    "Training",
     "UnitResponse",
     "Weights",
     "schema",

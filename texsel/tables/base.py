@@ -5,6 +5,7 @@ Columns that are not keys have names of their own in each table, even `stimulus_
 """
 
 import os
+import platform
 from typing import Any, ClassVar
 
 from texsel.db import guards, runs, session
@@ -72,10 +73,13 @@ class Computation(guards.Computed):
 
     run_column: ClassVar[str]
 
+    def device(self, key: Row) -> str:
+        return f"cpu ({platform.machine()})"
+
     def make_insert(self, key: Row, master: Row, parts: dict[str, list[Row]]) -> None:
         import torch
 
-        run = runs.this_run(os.getpid(), user(), torch.get_num_threads())
+        run = runs.this_run(os.getpid(), user(), self.device(key), torch.get_num_threads())
         Run.insert1(run, skip_duplicates=True)
         self.insert1(key | _nulled(master) | {self.run_column: run["run_id"]})
         for name, rows in parts.items():

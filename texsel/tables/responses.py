@@ -5,8 +5,9 @@ from typing import Any
 from texsel import progress
 from texsel.db.guards import dj
 from texsel.tables.base import Computation, Row, Run, at_our_version, schema, store  # noqa: F401
-from texsel.tables.models import Model, Weights, load_model
+from texsel.tables.models import Model
 from texsel.tables.stimuli import Image, Stimulus, StimulusRequest, StimulusSet, read_image
+from texsel.tables.weights import Weights, load_model
 
 
 @schema

@@ -58,10 +58,10 @@ class StimulusRequest(dj.Manual):
 @schema
 class StimulusSet(dj.Manual):
     definition = """
-    # What a model is shown: the pairs of several families, or photographs
+    # What a model is shown or taught: the pairs of several families, or photographs
     stimulus_set_id         : varchar(32)
     ---
-    stimulus_set_method     : varchar(255)  # texture_pairs, noise_pairs or photographs
+    stimulus_set_method     : varchar(255)  # its use in the experiment file
     stimulus_set_version    : int32
     stimulus_set_parameters : json
     set_size                : int32         # pairs or photographs
@@ -79,6 +79,16 @@ class StimulusSet(dj.Manual):
         # Shown in order of image_id
         -> master
         -> Image
+        """
+
+    class Example(dj.Part):
+        definition = """
+        # A labelled photograph. Classes are numbered by their content, not their names
+        -> master
+        -> Image
+        label    : int32
+        ---
+        held_out : bool
         """
 
 

@@ -19,10 +19,12 @@ VIEWS = {
   a.model_id, l.layer, l.depth, s.units, s.silent_units, s.signed_layer,
   s.pmi, s.pmi_low, s.pmi_high, s.family_mean_index, s.significant_fraction, s.significant_se,
   s.p_above_zero, s.p_above_previous, s.p_above_first,
-  s.lifetime, s.kurtosis, s.non_firing, s.population, s.sparseness_silent_units
+  s.lifetime, s.kurtosis, s.non_firing, s.population, s.sparseness_silent_units,
+  l.receptive_field, t.top1, t.top5
 FROM {_ARMS}
 {_LAYERS}
-JOIN {{lab}}.__layer_stats s ON {_OF_THE_LAYER}""",
+JOIN {{lab}}.__layer_stats s ON {_OF_THE_LAYER}
+LEFT JOIN {{lab}}.__training t ON t.model_id = a.model_id""",
     "family_stats": f"""SELECT e.owner, e.experiment, e.revision, a.model, a.arm, a.arm_number,
   a.model_id, l.layer, l.depth, f.family_label AS family, s.family_id,
   s.family_units AS units, s.family_pmi AS pmi, s.family_index AS family_mean_index

@@ -1,0 +1,123 @@
+"""Training: supervised, or one stage of SHMAX."""
+
+from typing import TYPE_CHECKING, Any
+
+from texsel import progress
+from texsel.db.guards import dj
+from texsel.tables.base import Computation, Row, Run, at_our_version, schema, store  # noqa: F401
+from texsel.tables.models import MODEL_METHODS, Model, network_of
+from texsel.tables.stimuli import Image, Stimulus, StimulusSet, read_image
+
+if TYPE_CHECKING:
+    from texsel.models.examples import Examples
+
+
+def training_sets(models: Any) -> Any:
+    """The stimulus sets that some models learn from."""
+    return StimulusSet & (Model.Lesson & models).proj(stimulus_set_id="training_set_id")
+
+
+def _examples(lesson: Row, families: list[Row], images: list[Row]) -> "Examples":
+    from texsel.models.examples import noise_examples, photograph_examples
+    from texsel.models.presentation import Presentation
+
+    shown = Presentation(**lesson["lesson_parameters"]["presentation"])
+    if families:
+        loaded = (family["stimulus_arrays"].load() for family in families)
+        return noise_examples(shown, [(each["sm"], each["source"]) for each in loaded])
+    labels = [image.get("label", 0) for image in images]
+    held_out = [image.get("held_out", False) for image in images]
+    return photograph_examples(shown, lambda i: read_image(images[i]), labels, held_out)
+
+
+@schema
+class Training(Computation):
+    definition = """
+    # A finished training run. One that diverges leaves no row
+    -> Model
+    ---
+    -> Run.proj(training_run='run_id')
+    trained_sha256  : varchar(64)  # the weights, in the store
+    training_images : int32
+    held_out_images : int32
+    top1 = null     : float64      # accuracy on the held-out images, after the last epoch
+    top5 = null     : float64
+    """
+    run_column = "training_run"
+
+    class Epoch(dj.Part):
+        definition = """
+        # The learning curve
+        -> master
+        epoch                : int32
+        ---
+        loss                 : float64  # mean cross-entropy, or for SHMAX Eq. 1 per patch
+        penalty_loss = null  : float64  # the activity term of Eq. 4
+        held_out_loss = null : float64
+        held_out_top1 = null : float64
+        held_out_top5 = null : float64
+        """
+
+    @property
+    def key_source(self) -> Any:
+        lessons = Model.Lesson & at_our_version("lesson", "supervised", "dictionary")
+        unmade = (StimulusSet.Family - Stimulus.proj()).proj(training_set_id="stimulus_set_id")
+        untrained = Model.Base - self.proj(base_id="model_id")
+        return (Model & at_our_version("model", *MODEL_METHODS) & (lessons - unmade)) - untrained
+
+    def populate(self, *restrictions: Any, **options: Any) -> dict[str, Any]:
+        """A finished stage makes the one above it ready, so go on until none is."""
+        total = last = super().populate(*restrictions, **options)
+        while last["success_count"] and not last["error_list"] and "max_calls" not in options:
+            last = super().populate(*restrictions, **options)
+            total = {name: total[name] + last[name] for name in total}
+        return total
+
+    def make_fetch(self, key: Row) -> tuple[Row, str | None]:
+        below = (Training.proj("trained_sha256", base_id="model_id") * Model.Base & key).to_dicts(
+            order_by="base_depth"
+        )
+        lesson = (Model * Model.Lesson & key).fetch1()
+        return lesson, below[-1]["trained_sha256"] if below else None
+
+    def make_compute(self, key: Row, lesson: Row, base: str | None) -> tuple[Row, Row]:
+        from texsel.models.learning import train_classifier, train_stage
+        from texsel.models.networks import weights_bytes
+
+        # Read here, not in make_fetch, where DataJoint would hash every image's row twice.
+        shown = {"stimulus_set_id": lesson["training_set_id"]}
+        part = StimulusSet.Example if StimulusSet.Example & shown else StimulusSet.Photograph
+        families = (Stimulus & (StimulusSet.Family & shown)).to_dicts(order_by="family_id")
+        examples = _examples(lesson, families, (Image * part & shown).to_dicts(order_by="KEY"))
+        settings, taught = lesson["lesson_parameters"]["settings"], len(examples.for_training)
+        model = network_of(lesson).random(settings["seed"])
+        with progress.bar(
+            f"Training {lesson['architecture']}", settings["epochs"] * taught, "image"
+        ) as bar:
+            if lesson["lesson_method"] == "supervised":
+                checkpoint = store().checkpoint(key["model_id"])
+                curve = train_classifier(model, examples, settings, checkpoint, bar.update)
+            else:
+                below = store().checked_path(base, "The stage below") if base else None
+                curve = train_stage(model, examples, settings, below, bar.update)
+        master = {
+            "trained_sha256": store().put_bytes(weights_bytes(model)),
+            "training_images": taught,
+            "held_out_images": len(examples.labels) - taught,
+            "top1": curve[-1].get("held_out_top1"),
+            "top5": curve[-1].get("held_out_top5"),
+        }
+        return master, {"Epoch": [{"epoch": n} | row for n, row in enumerate(curve, 1)]}
+
+    def make_insert(self, key: Row, master: Row, parts: dict[str, list[Row]]) -> None:
+        super().make_insert(key, master, parts)
+        store().checkpoint(key["model_id"]).remove()
+
+    def device(self, key: Row) -> str:
+        import torch
+
+        from texsel.models.training import training_device
+
+        supervised = Model.Lesson & key & {"lesson_method": "supervised"}
+        on_gpu = supervised and training_device().type == "cuda"
+        return torch.cuda.get_device_name() if on_gpu else super().device(key)
