@@ -80,7 +80,8 @@ def main() -> None:
     below, rng = network.presentation().photographs(files), np.random.default_rng(0)
     sparse_code(np.ones((1, 1), np.float32), [[1.0]], 0.1)  # compiles
     print(
-        "| Layer | Atoms | µs per patch | Faster than `lasso` | Objective | Faster than `trainDL` | Held-out objective |"
+        "| Layer | Atoms | µs per patch | Faster than `lasso` | Objective "
+        "| Faster than `trainDL` | Held-out objective |"
     )
     print("|---" * 7 + "|")
     for name, layer in network.random(0).named_children():

@@ -9,11 +9,12 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import texsel
 from texsel.db import session
 from texsel.spec import language, model_language
+from texsel.spec.analysis_language import AnyAnalysis
 from texsel.tables import schema
 from texsel.tables.views import VIEWS, create_view
 
@@ -33,6 +34,10 @@ _SECTIONS = {
     "`models.NAME.train` of SHMAX": model_language.DictionaryTraining,
     "`measure.modulation`": language.Modulation,
     "`measure.sparseness`": language.Sparseness,
+    **{
+        f"`analyses.NAME` with `use: {get_args(kind.model_fields['use'].annotation)[0]}`": kind
+        for kind in get_args(get_args(AnyAnalysis)[0])
+    },
 }
 
 

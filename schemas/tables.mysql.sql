@@ -378,6 +378,56 @@ FOREIGN KEY (`model_id`, `readout_id`, `stats_id`, `layer`) REFERENCES `texsel`.
 FOREIGN KEY (`family_id`) REFERENCES `texsel`.`texture_family` (`family_id`) ON UPDATE CASCADE ON DELETE RESTRICT
 ) ENGINE=InnoDB;
 
+CREATE TABLE IF NOT EXISTS `texsel`.`analysis` (
+`analysis_id` varchar(32) NOT NULL COMMENT ":varchar(32):",
+`analysis_method` varchar(255) NOT NULL COMMENT ":varchar(255):its use in the experiment file",
+`analysis_version` int NOT NULL COMMENT ":int32:",
+`analysis_parameters` json NOT NULL COMMENT ":json:",
+PRIMARY KEY (`analysis_id`)
+) ENGINE=InnoDB, COMMENT "A request for one analysis of one subject";
+
+CREATE TABLE IF NOT EXISTS `texsel`.`analysis__input` (
+`analysis_id` varchar(32) NOT NULL,
+`input_number` int NOT NULL COMMENT ":int32:",
+`model_id` varchar(32) NOT NULL,
+`readout_id` varchar(32) NOT NULL,
+`stats_id` varchar(32) NOT NULL,
+`layer` varchar(120) NOT NULL,
+PRIMARY KEY (`analysis_id`, `input_number`),
+FOREIGN KEY (`analysis_id`) REFERENCES `texsel`.`analysis` (`analysis_id`) ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY (`model_id`, `readout_id`, `stats_id`) REFERENCES `texsel`.`stats_request` (`model_id`, `readout_id`, `stats_id`) ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY (`model_id`, `readout_id`, `layer`) REFERENCES `texsel`.`layer` (`model_id`, `readout_id`, `layer`) ON UPDATE CASCADE ON DELETE RESTRICT
+) ENGINE=InnoDB, COMMENT "The layers that it reads. Those of a contrast alternate first, second";
+
+CREATE TABLE IF NOT EXISTS `texsel`.`analysis__pairs` (
+`analysis_id` varchar(32) NOT NULL,
+`stimulus_set_id` varchar(32) NOT NULL,
+PRIMARY KEY (`analysis_id`),
+FOREIGN KEY (`analysis_id`) REFERENCES `texsel`.`analysis` (`analysis_id`) ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY (`stimulus_set_id`) REFERENCES `texsel`.`stimulus_set` (`stimulus_set_id`) ON UPDATE CASCADE ON DELETE RESTRICT
+) ENGINE=InnoDB, COMMENT "The stimuli that it reads";
+
+CREATE TABLE IF NOT EXISTS `texsel`.`__finding` (
+`analysis_id` varchar(32) NOT NULL,
+`finding_run` varchar(32) NOT NULL,
+`finding_arrays` varchar(64) NOT NULL COMMENT ":<texsel_arrays>:the points behind each estimate, as x and y",
+PRIMARY KEY (`analysis_id`),
+FOREIGN KEY (`analysis_id`) REFERENCES `texsel`.`analysis` (`analysis_id`) ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY (`finding_run`) REFERENCES `texsel`.`run` (`run_id`) ON UPDATE CASCADE ON DELETE RESTRICT
+) ENGINE=InnoDB, COMMENT "The result of an analysis";
+
+CREATE TABLE IF NOT EXISTS `texsel`.`__finding__estimate` (
+`analysis_id` varchar(32) NOT NULL,
+`term` varchar(64) NOT NULL COMMENT ":varchar(64):",
+`term_number` int NOT NULL COMMENT ":int32:",
+`estimate` double DEFAULT NULL COMMENT ":float64:",
+`low` double DEFAULT NULL COMMENT ":float64:95 percent interval",
+`high` double DEFAULT NULL COMMENT ":float64:",
+`p` double DEFAULT NULL COMMENT ":float64:",
+PRIMARY KEY (`analysis_id`, `term`),
+FOREIGN KEY (`analysis_id`) REFERENCES `texsel`.`__finding` (`analysis_id`) ON UPDATE CASCADE ON DELETE RESTRICT
+) ENGINE=InnoDB;
+
 CREATE TABLE IF NOT EXISTS `texsel`.`experiment` (
 `experiment_id` varchar(32) NOT NULL COMMENT ":varchar(32):hash of owner and name",
 `revision` int NOT NULL COMMENT ":int32:",
@@ -399,6 +449,18 @@ PRIMARY KEY (`experiment_id`, `revision`, `family_id`),
 FOREIGN KEY (`experiment_id`, `revision`) REFERENCES `texsel`.`experiment` (`experiment_id`, `revision`) ON UPDATE CASCADE ON DELETE RESTRICT,
 FOREIGN KEY (`family_id`) REFERENCES `texsel`.`texture_family` (`family_id`) ON UPDATE CASCADE ON DELETE RESTRICT
 ) ENGINE=InnoDB;
+
+CREATE TABLE IF NOT EXISTS `texsel`.`experiment__subject` (
+`experiment_id` varchar(32) NOT NULL COMMENT "hash of owner and name",
+`revision` int NOT NULL,
+`subject_number` int NOT NULL COMMENT ":int32:",
+`analysis_id` varchar(32) NOT NULL,
+`analysis` varchar(200) NOT NULL COMMENT ":varchar(200):its name in the file",
+`subject` varchar(4000) NOT NULL COMMENT ":varchar(4000):",
+PRIMARY KEY (`experiment_id`, `revision`, `subject_number`),
+FOREIGN KEY (`experiment_id`, `revision`) REFERENCES `texsel`.`experiment` (`experiment_id`, `revision`) ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY (`analysis_id`) REFERENCES `texsel`.`analysis` (`analysis_id`) ON UPDATE CASCADE ON DELETE RESTRICT
+) ENGINE=InnoDB, COMMENT "One subject of one named analysis";
 
 CREATE TABLE IF NOT EXISTS `texsel`.`arm` (
 `experiment_id` varchar(32) NOT NULL COMMENT "hash of owner and name",
@@ -464,3 +526,13 @@ JOIN (SELECT experiment_id, MAX(revision) AS revision FROM `texsel`.experiment G
 JOIN `texsel`.arm a ON a.experiment_id = e.experiment_id AND a.revision = e.revision
 JOIN `texsel`.arm__factor f ON f.experiment_id = a.experiment_id
   AND f.revision = a.revision AND f.arm_number = a.arm_number;
+
+CREATE OR REPLACE SQL SECURITY INVOKER VIEW `texsel`.findings AS
+SELECT e.owner, e.experiment, e.revision, s.analysis, a.analysis_method AS kind,
+  s.subject, s.subject_number, f.term, f.term_number, f.estimate, f.low, f.high, f.p
+FROM `texsel`.experiment e
+JOIN (SELECT experiment_id, MAX(revision) AS revision FROM `texsel`.experiment GROUP BY experiment_id) r
+  ON r.experiment_id = e.experiment_id AND r.revision = e.revision
+JOIN `texsel`.experiment__subject s ON s.experiment_id = e.experiment_id AND s.revision = e.revision
+JOIN `texsel`.analysis a ON a.analysis_id = s.analysis_id
+JOIN `texsel`.__finding__estimate f ON f.analysis_id = s.analysis_id;

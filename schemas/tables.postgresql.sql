@@ -722,6 +722,98 @@ COMMENT ON COLUMN "texsel"."__layer_stats__family"."family_index" IS ':float64:t
 
 COMMENT ON COLUMN "texsel"."__layer_stats__family"."family_units" IS ':int64:units that respond to the family';
 
+CREATE TABLE IF NOT EXISTS "texsel"."analysis" (
+"analysis_id" varchar(32) NOT NULL,
+"analysis_method" varchar(255) NOT NULL,
+"analysis_version" integer NOT NULL,
+"analysis_parameters" jsonb NOT NULL,
+PRIMARY KEY ("analysis_id")
+) ;
+
+COMMENT ON TABLE "texsel"."analysis" IS 'A request for one analysis of one subject';
+
+COMMENT ON COLUMN "texsel"."analysis"."analysis_id" IS ':varchar(32):';
+
+COMMENT ON COLUMN "texsel"."analysis"."analysis_method" IS ':varchar(255):its use in the experiment file';
+
+COMMENT ON COLUMN "texsel"."analysis"."analysis_version" IS ':int32:';
+
+COMMENT ON COLUMN "texsel"."analysis"."analysis_parameters" IS ':json:';
+
+CREATE TABLE IF NOT EXISTS "texsel"."analysis__input" (
+"analysis_id" varchar(32) NOT NULL,
+"input_number" integer NOT NULL,
+"model_id" varchar(32) NOT NULL,
+"readout_id" varchar(32) NOT NULL,
+"stats_id" varchar(32) NOT NULL,
+"layer" varchar(120) NOT NULL,
+PRIMARY KEY ("analysis_id", "input_number"),
+FOREIGN KEY ("analysis_id") REFERENCES "texsel"."analysis" ("analysis_id") ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY ("model_id", "readout_id", "stats_id") REFERENCES "texsel"."stats_request" ("model_id", "readout_id", "stats_id") ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY ("model_id", "readout_id", "layer") REFERENCES "texsel"."layer" ("model_id", "readout_id", "layer") ON UPDATE CASCADE ON DELETE RESTRICT
+) ;
+
+CREATE INDEX "idx_analysis__input_model_id_readout_id_stats_id" ON "texsel"."analysis__input" ("model_id", "readout_id", "stats_id");
+
+CREATE INDEX "idx_analysis__input_model_id_readout_id_layer" ON "texsel"."analysis__input" ("model_id", "readout_id", "layer");
+
+COMMENT ON TABLE "texsel"."analysis__input" IS 'The layers that it reads. Those of a contrast alternate first, second';
+
+COMMENT ON COLUMN "texsel"."analysis__input"."input_number" IS ':int32:';
+
+CREATE TABLE IF NOT EXISTS "texsel"."analysis__pairs" (
+"analysis_id" varchar(32) NOT NULL,
+"stimulus_set_id" varchar(32) NOT NULL,
+PRIMARY KEY ("analysis_id"),
+FOREIGN KEY ("analysis_id") REFERENCES "texsel"."analysis" ("analysis_id") ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY ("stimulus_set_id") REFERENCES "texsel"."stimulus_set" ("stimulus_set_id") ON UPDATE CASCADE ON DELETE RESTRICT
+) ;
+
+CREATE INDEX "idx_analysis__pairs_stimulus_set_id" ON "texsel"."analysis__pairs" ("stimulus_set_id");
+
+COMMENT ON TABLE "texsel"."analysis__pairs" IS 'The stimuli that it reads';
+
+CREATE TABLE IF NOT EXISTS "texsel"."__finding" (
+"analysis_id" varchar(32) NOT NULL,
+"finding_run" varchar(32) NOT NULL,
+"finding_arrays" varchar(64) NOT NULL,
+PRIMARY KEY ("analysis_id"),
+FOREIGN KEY ("analysis_id") REFERENCES "texsel"."analysis" ("analysis_id") ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY ("finding_run") REFERENCES "texsel"."run" ("run_id") ON UPDATE CASCADE ON DELETE RESTRICT
+) ;
+
+CREATE INDEX "idx___finding_finding_run" ON "texsel"."__finding" ("finding_run");
+
+COMMENT ON TABLE "texsel"."__finding" IS 'The result of an analysis';
+
+COMMENT ON COLUMN "texsel"."__finding"."finding_arrays" IS ':<texsel_arrays>:the points behind each estimate, as x and y';
+
+CREATE TABLE IF NOT EXISTS "texsel"."__finding__estimate" (
+"analysis_id" varchar(32) NOT NULL,
+"term" varchar(64) NOT NULL,
+"term_number" integer NOT NULL,
+"estimate" double precision DEFAULT NULL,
+"low" double precision DEFAULT NULL,
+"high" double precision DEFAULT NULL,
+"p" double precision DEFAULT NULL,
+PRIMARY KEY ("analysis_id", "term"),
+FOREIGN KEY ("analysis_id") REFERENCES "texsel"."__finding" ("analysis_id") ON UPDATE CASCADE ON DELETE RESTRICT
+) ;
+
+COMMENT ON TABLE "texsel"."__finding__estimate" IS '';
+
+COMMENT ON COLUMN "texsel"."__finding__estimate"."term" IS ':varchar(64):';
+
+COMMENT ON COLUMN "texsel"."__finding__estimate"."term_number" IS ':int32:';
+
+COMMENT ON COLUMN "texsel"."__finding__estimate"."estimate" IS ':float64:';
+
+COMMENT ON COLUMN "texsel"."__finding__estimate"."low" IS ':float64:95 percent interval';
+
+COMMENT ON COLUMN "texsel"."__finding__estimate"."high" IS ':float64:';
+
+COMMENT ON COLUMN "texsel"."__finding__estimate"."p" IS ':float64:';
+
 CREATE TABLE IF NOT EXISTS "texsel"."experiment" (
 "experiment_id" varchar(32) NOT NULL,
 "revision" integer NOT NULL,
@@ -767,6 +859,28 @@ CREATE INDEX "idx_experiment__family_family_id" ON "texsel"."experiment__family"
 COMMENT ON TABLE "texsel"."experiment__family" IS '';
 
 COMMENT ON COLUMN "texsel"."experiment__family"."family_label" IS ':varchar(255):its folder in this revision';
+
+CREATE TABLE IF NOT EXISTS "texsel"."experiment__subject" (
+"experiment_id" varchar(32) NOT NULL,
+"revision" integer NOT NULL,
+"subject_number" integer NOT NULL,
+"analysis_id" varchar(32) NOT NULL,
+"analysis" varchar(200) NOT NULL,
+"subject" varchar(4000) NOT NULL,
+PRIMARY KEY ("experiment_id", "revision", "subject_number"),
+FOREIGN KEY ("experiment_id", "revision") REFERENCES "texsel"."experiment" ("experiment_id", "revision") ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY ("analysis_id") REFERENCES "texsel"."analysis" ("analysis_id") ON UPDATE CASCADE ON DELETE RESTRICT
+) ;
+
+CREATE INDEX "idx_experiment__subject_analysis_id" ON "texsel"."experiment__subject" ("analysis_id");
+
+COMMENT ON TABLE "texsel"."experiment__subject" IS 'One subject of one named analysis';
+
+COMMENT ON COLUMN "texsel"."experiment__subject"."subject_number" IS ':int32:';
+
+COMMENT ON COLUMN "texsel"."experiment__subject"."analysis" IS ':varchar(200):its name in the file';
+
+COMMENT ON COLUMN "texsel"."experiment__subject"."subject" IS ':varchar(4000):';
 
 CREATE TABLE IF NOT EXISTS "texsel"."arm" (
 "experiment_id" varchar(32) NOT NULL,
@@ -850,3 +964,13 @@ JOIN (SELECT experiment_id, MAX(revision) AS revision FROM "texsel".experiment G
 JOIN "texsel".arm a ON a.experiment_id = e.experiment_id AND a.revision = e.revision
 JOIN "texsel".arm__factor f ON f.experiment_id = a.experiment_id
   AND f.revision = a.revision AND f.arm_number = a.arm_number;
+
+CREATE OR REPLACE VIEW "texsel".findings AS
+SELECT e.owner, e.experiment, e.revision, s.analysis, a.analysis_method AS kind,
+  s.subject, s.subject_number, f.term, f.term_number, f.estimate, f.low, f.high, f.p
+FROM "texsel".experiment e
+JOIN (SELECT experiment_id, MAX(revision) AS revision FROM "texsel".experiment GROUP BY experiment_id) r
+  ON r.experiment_id = e.experiment_id AND r.revision = e.revision
+JOIN "texsel".experiment__subject s ON s.experiment_id = e.experiment_id AND s.revision = e.revision
+JOIN "texsel".analysis a ON a.analysis_id = s.analysis_id
+JOIN "texsel".__finding__estimate f ON f.analysis_id = s.analysis_id;

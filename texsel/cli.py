@@ -74,13 +74,16 @@ def run(file: File, out: Out = None, lab: Lab = None, store: Store = None) -> No
     """Submit an experiment, compute what is missing, print the results and write the report."""
     from texsel.lab.results import view_rows
     from texsel.report.page import write_revision
-    from texsel.report.tabular import headline, print_records
+    from texsel.report.tabular import finding, headline, print_records
 
     _choose_lab(lab, store)
     planned = texsel.submit(file)
     print(_summary(planned), flush=True)
     texsel.populate(planned.key)
     print_records([headline(row) for row in view_rows("layer_stats", planned.key)])
+    if findings := view_rows("findings", planned.key):
+        print()
+        print_records([finding(row) for row in findings])
     print(f"Report: {write_revision(planned.key, out)}")
 
 
@@ -159,7 +162,7 @@ def report(
 
 @app.command(context_settings={"ignore_unknown_options": True})  # a query may start with "--"
 def sql(
-    query: Annotated[str, Argument(help="Views: layer_stats, family_stats, factors.")],
+    query: Annotated[str, Argument(help="Views: layer_stats, family_stats, factors, findings.")],
     form: Annotated[Literal["table", "csv", "json"], Option("--format")] = "table",
     lab: Lab = None,
     store: Store = None,

@@ -38,12 +38,12 @@ NAMED = "TextureFamily Stimulus Model Layer UnitResponse ModulationIndex Sparsen
 
 
 def run(folder, **changes):
-    """The jobs computed in each table but Training, which the plan must have foretold."""
+    """The jobs computed in the six tables that it needs, which the plan must have foretold."""
     file = write_experiment(folder, **changes)
     planned = texsel.plan(file)
     computed = texsel.populate(texsel.submit(file).key)
     assert computed == {name: jobs.new for name, jobs in planned.tables.items()}
-    assert computed.pop("Training") == 0
+    assert computed.pop("Training") == computed.pop("Finding") == 0
     return list(computed.values())
 
 
@@ -88,13 +88,13 @@ def test_plain_populate_fills_the_tables_and_any_two_of_them_join(lab, folder):
     texsel.submit(write_experiment(folder))
     shutil.rmtree(folder / "textures")  # workers need only the lab
     assert LayerStats.populate()["success_count"] == UnitResponse.populate()["success_count"] == 0
-    assert [table.populate()["success_count"] for table in COMPUTED] == [3, 0, 1, 2, 1, 1, 2]
+    assert [table.populate()["success_count"] for table in COMPUTED] == [3, 0, 1, 2, 1, 1, 2, 0]
     assert sorted(LayerStats.to_pandas().reset_index()["layer"]) == ["act1", "layer2"]
     for first, second in itertools.combinations(NAMED.split(), 2):
         a, b = getattr(tables, first), getattr(tables, second)
         assert set(a.heading.names) & set(b.heading.names) <= set(a.primary_key), (first, second)
         assert bool(a * b) != ({first, second} == {"ModulationIndex", "Sparseness"})  # other probes
-    for table in set(COMPUTED) - {tables.Training}:
+    for table in set(COMPUTED) - {tables.Training, tables.Finding}:
         assert set(table.to_arrays(table.run_column)) == {Run.fetch1("run_id")}
     assert Run.fetch1("packages")["torch"] == torch.__version__.partition("+")[0]
     assert (Layer.Sublayer & {"layer": "act1"}).fetch1("shape") == "16x16x32"
@@ -200,7 +200,7 @@ def test_a_flipped_bit_is_caught_and_other_jobs_go_on(lab, folder):
 def test_another_method_version_is_left_alone_and_shown_as_superseded(lab, folder, monkeypatch):
     texsel.submit(write_experiment(folder))
     monkeypatch.setitem(VERSIONS, "modulation", VERSIONS["modulation"] + 1)
-    assert list(texsel.populate().values()) == [3, 0, 1, 2, 0, 1, 0]
+    assert list(texsel.populate().values()) == [3, 0, 1, 2, 0, 1, 0, 0]
     assert texsel.status().experiments[0]["state"].startswith("superseded")
     assert run(folder) == [0, 0, 0, 1, 0, 2]
 

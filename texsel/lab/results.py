@@ -8,6 +8,7 @@ _ORDER = {
     "layer_stats": "arm_number, depth",
     "family_stats": "arm_number, depth, family",
     "factors": "arm, factor",
+    "findings": "subject_number, term_number",
 }
 
 

@@ -65,4 +65,5 @@ def needed_by(experiments: Any) -> dict[Any, Any]:
         tables.ModulationIndex: (measurements & {"measurement_method": "modulation"}).proj(),
         tables.Sparseness: (measurements & {"measurement_method": "sparseness"}).proj(),
         tables.LayerStats: requests * Layer.proj(),
+        tables.Finding: (tables.Analysis & (Experiment.Subject & experiments)).proj(),
     }

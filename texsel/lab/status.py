@@ -6,7 +6,7 @@ from texsel.db import session
 from texsel.lab.opening import ensure_connected
 from texsel.lab.scope import latest_revisions, needed_by
 from texsel.spec.methods import VERSIONS
-from texsel.tables import Arm, Experiment, Layer, LayerStats
+from texsel.tables import Arm, Experiment, Finding, Layer, LayerStats
 from texsel.tables.base import Row
 
 
@@ -39,16 +39,18 @@ def _job(table: str, state: str, row: Row) -> Row:
 
 def _experiments() -> list[Row]:
     layers = Arm.proj("model_id", "readout_id", "stats_id") * Layer.proj()
+    unfound = Experiment.Subject - Finding.proj()
     counted = {
         "arms": (Arm, "arm_number"),
         "layers": (layers, "layer"),
         "done": (layers & LayerStats.proj(), "layer"),
+        "analyses_left": (unfound, "subject_number"),
     }
     rows = latest_revisions().proj("owner", "experiment", "method_versions")
     for name, (counted_rows, column) in counted.items():
         rows *= Experiment.aggr(counted_rows, **{name: f"count({column})"})
     return [
-        {name: row[name] for name in ("owner", "experiment", "revision", *counted)}
+        {name: row[name] for name in ("owner", "experiment", "revision", "arms", "layers", "done")}
         | {"state": _state(row)}
         for row in rows.to_dicts(order_by=("owner", "experiment"))
     ]
@@ -60,4 +62,5 @@ def _state(experiment: Row) -> str:
         return "needs a newer texsel"
     if any(version < VERSIONS[method] for method, version in versions):
         return "superseded: run it again"
-    return "complete" if experiment["done"] == experiment["layers"] else "incomplete"
+    complete = experiment["done"] == experiment["layers"] and not experiment["analyses_left"]
+    return "complete" if complete else "incomplete"

@@ -22,7 +22,7 @@ _REQUEST_TABLES = """
     Image TextureFamily TextureFamily.Member StimulusRequest StimulusRequest.Original
     StimulusSet StimulusSet.Family StimulusSet.Photograph StimulusSet.Example
     Model Model.Lesson Model.Base Readout Layer Layer.Sublayer
-    Probe Measurement StatsRequest StatsRequest.Input
+    Probe Measurement StatsRequest StatsRequest.Input Analysis Analysis.Input Analysis.Pairs
 """
 _CHUNK = 500  # rows or ids to a statement
 
@@ -142,6 +142,7 @@ def _plan(requests: "Requests") -> Plan:
         ),
         "Sparseness": jobs(tables.Sparseness, "measurement_id", measurements("sparseness")),
         "LayerStats": jobs(tables.LayerStats, "stats_id", rows["StatsRequest"], layers),
+        "Finding": jobs(tables.Finding, "analysis_id", rows["Analysis"]),
     }
     key = {"experiment_id": content_id(user(), requests.name)}
     latest = (Experiment & key).proj("content_id").to_dicts(order_by="revision DESC", limit=1)
@@ -155,7 +156,11 @@ def _plan(requests: "Requests") -> Plan:
 
 
 def _content_id(requests: "Requests") -> str:
-    return content_id(requests.text, [[each.key, each.family_names] for each in requests.outcomes])
+    return content_id(
+        requests.text,
+        requests.analyses,
+        [[each.key, each.family_names] for each in requests.outcomes],
+    )
 
 
 def _record(requests: "Requests", key: Row) -> None:
@@ -184,3 +189,5 @@ def _record(requests: "Requests", key: Row) -> None:
         ]
     _insert(Arm, arms)
     _insert(Arm.Factor, factors)
+    numbered = enumerate(requests.analyses, 1)
+    _insert(Experiment.Subject, (key | row | {"subject_number": n} for n, row in numbered))

@@ -10,11 +10,10 @@ import safetensors
 from texsel.errors import InputError
 from texsel.lab.results import view_rows
 from texsel.lab.scope import needed_by
-from texsel.stimuli.images import read_texture
 from texsel.tables import (
     Arm,
     Experiment,
-    Image,
+    Finding,
     Layer,
     LayerStats,
     Model,
@@ -29,7 +28,7 @@ from texsel.tables import (
     Weights,
 )
 from texsel.tables.base import Row, store
-from texsel.tables.stimuli import read_image
+from texsel.tables.stimuli import read_originals
 from texsel.tables.training import training_sets
 from texsel.tables.views import VIEWS
 
@@ -57,6 +56,15 @@ class ArmResults:
 
 
 @dataclass(frozen=True)
+class Subject:
+    """The finding of one analysis."""
+
+    title: str
+    estimates: dict[str, float]
+    points: dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
 class Example:
     family: str
     original: np.ndarray
@@ -69,7 +77,8 @@ class Content:
     experiment: Row
     views: dict[str, list[Row]]
     arms: list[ArmResults]
-    missing_layers: int
+    subjects: dict[str, list[Subject]]  # the first few of each kind of analysis
+    missing_results: int
     stimulus_sets: list[Row]
     examples: list[Example]
     is_control: bool  # the examples are noise against noise
@@ -92,7 +101,8 @@ def read_content(key: Row) -> Content:
         experiment=experiment,
         views=views,
         arms=_arms(key, views),
-        missing_layers=len(needed[LayerStats]) - len(LayerStats & needed[LayerStats]),
+        subjects=_subjects(key, views["findings"]),
+        missing_results=sum(len(needed[table] - table.proj()) for table in (LayerStats, Finding)),
         stimulus_sets=(
             StimulusSet & [Probe & needed[UnitResponse], training_sets(needed[Training]).proj()]
         ).to_dicts(),
@@ -130,6 +140,22 @@ def _arms(key: Row, views: dict[str, list[Row]]) -> list[ArmResults]:
     return arms
 
 
+def _subjects(key: Row, rows: list[Row]) -> dict[str, list[Subject]]:
+    subjects: dict[str, list[Subject]] = {}
+    for (kind, number, title), terms in groupby(
+        rows, itemgetter("kind", "subject_number", "subject")
+    ):
+        if len(subjects.setdefault(kind, [])) < DETAILED_ARMS:
+            finding = Finding & (Experiment.Subject & key & {"subject_number": number})
+            estimates = {
+                t["term"]: np.nan if t["estimate"] is None else t["estimate"] for t in terms
+            }
+            subjects[kind].append(
+                Subject(title, estimates, finding.fetch1("finding_arrays").load())
+            )
+    return subjects
+
+
 def _first_filters(model: Row) -> np.ndarray | None:
     """The filters that read the image itself, if they are wide enough to be worth showing."""
     for training in (Training & model).to_dicts():
@@ -155,10 +181,8 @@ def _examples(key: Row, requests: StimulusRequest) -> list[Example]:
     rows = (Stimulus * requests * (Experiment.Family & key)).to_dicts(order_by="family_label")
     examples = []
     for i in np.linspace(0, len(rows) - 1, min(len(rows), EXAMPLE_FAMILIES)).round().astype(int):
-        row, options = rows[i], rows[i]["stimulus_parameters"]
-        originals = Image & (StimulusRequest.Original & {"stimulus_id": row["stimulus_id"]})
-        first = originals.to_dicts(order_by="image_id", limit=1)[0]
-        original = read_texture(*read_image(first), options["size"], options["fit"])
+        row = rows[i]
+        original = read_originals(row)[0][0].copy()
         arrays = row["stimulus_arrays"].load()
         pair = arrays["cm"][0].copy(), arrays["sm"][0].copy()
         examples.append(Example(row["family_label"], original, *pair))

@@ -65,7 +65,7 @@ def overview(arms: Sequence[ArmResults]) -> Figure:
 
 
 def sample_units(arms: Sequence[ArmResults]) -> Figure:
-    figure, bands = style.band_per_arm(arms, 2.7)
+    figure, bands = style.titled_bands(arms, 2.7)
     for band, arm in zip(bands, arms, strict=True):
         ends = sorted({0, len(arm.layers) - 1})
         grid = band.subplots(len(ends), 4, sharex=True, sharey=True, squeeze=False)
@@ -108,7 +108,7 @@ def _bars(axes: Axes, arm: ArmResults, limits: tuple[float, float]) -> None:
 
 
 def layers(arms: Sequence[ArmResults]) -> Figure:
-    figure, bands = style.band_per_arm(arms, 2.35)
+    figure, bands = style.titled_bands(arms, 2.35)
     reach = np.concatenate([a.column(n) for a in arms for n in ("pmi", "pmi_low", "pmi_high")])
     limits = 1.15 * np.nanmin([*reach, -0.02]), 1.08 * np.nanmax([*reach, 0.1])
     for band, arm in zip(bands, arms, strict=True):
@@ -130,7 +130,7 @@ def layers(arms: Sequence[ArmResults]) -> Figure:
 
 
 def families(arms: Sequence[ArmResults]) -> Figure:
-    figure, bands = style.band_per_arm(arms, 2.9)
+    figure, bands = style.titled_bands(arms, 2.9)
     reach = np.concatenate([arm.family_pmi.ravel() for arm in arms])
     limits = np.nanmin([*reach, 0]) - 0.03, np.nanmax([*reach, 0.1]) + 0.03
     for band, arm in zip(bands, arms, strict=True):

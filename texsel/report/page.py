@@ -15,8 +15,9 @@ from texsel.digests import content_id
 from texsel.lab.opening import ensure_connected
 from texsel.lab.scope import find_experiment
 from texsel.report import modulation_figures, sparseness_figures, style, training_figures
+from texsel.report.analysis_figures import DRAWINGS
 from texsel.report.content import DETAILED_ARMS, Content, read_content
-from texsel.report.tabular import headline, readable, write_csv
+from texsel.report.tabular import finding, headline, readable, write_csv
 from texsel.tables.base import Row
 
 _DPI = 160
@@ -41,7 +42,7 @@ def write_revision(key: Row, folder: str | Path | None) -> Path:
     out = Path(folder or default_folder(content.experiment["experiment"]))
     (out / "figures").mkdir(parents=True, exist_ok=True)
     # An earlier revision's files must not pass for this one's.
-    for name in _FIGURES.split():
+    for name in *_FIGURES.split(), *DRAWINGS:
         for suffix in "png", "pdf":
             (out / "figures" / f"{name}.{suffix}").unlink(missing_ok=True)
     for view, rows in content.views.items():
@@ -84,6 +85,9 @@ def _drawings(content: Content) -> Iterator[tuple[str, Callable[[], Figure]]]:
         "filters": (training_figures.filters, [a for a in detailed if a.filters is not None]),
     }
     yield from ((name, partial(draw, arms)) for name, (draw, arms) in drawn.items() if arms)
+    for kind, subjects in content.subjects.items():
+        if kind in DRAWINGS:
+            yield kind, partial(DRAWINGS[kind], subjects)
 
 
 def _save(figure: Figure, stem: Path) -> dict[str, str | int]:
@@ -117,6 +121,7 @@ def _render(content: Content, figures: dict[str, dict[str, str | int]]) -> str:
         content=content,
         figures=figures,
         results=results,
+        findings=[finding(row) for row in content.views["findings"][:_TABLE_ROWS]],
         families=min((len(arm.families) for arm in content.arms if arm.families), default=0),
         detailed_arms=DETAILED_ARMS,
         overview_models=modulation_figures.OVERVIEW_MODELS,

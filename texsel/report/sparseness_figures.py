@@ -22,7 +22,7 @@ def _as_plotted(kind: str, values: np.ndarray) -> np.ndarray:
 
 
 def sparseness(arms: Sequence[ArmResults]) -> Figure:
-    figure, bands = style.band_per_arm(arms, 2.3)
+    figure, bands = style.titled_bands(arms, 2.3)
     kurtosis_panels = []
     for band, arm in zip(bands, arms, strict=True):
         for axes, (kind, label) in zip(band.subplots(1, len(_KINDS)), _KINDS.items(), strict=True):
@@ -47,7 +47,7 @@ def sparseness(arms: Sequence[ArmResults]) -> Figure:
 
 
 def tornado(arms: Sequence[ArmResults]) -> Figure:
-    figure, bands = style.band_per_arm(arms, 2.3)
+    figure, bands = style.titled_bands(arms, 2.3)
     for band, arm in zip(bands, arms, strict=True):
         shown = style.panel_layers(arm)
         panels = band.subplots(1, len(shown), sharey=True, squeeze=False)[0]

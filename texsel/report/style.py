@@ -9,7 +9,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
-from texsel.report.content import ArmResults
+from texsel.report.content import ArmResults, Subject
 
 WIDTH = 10  # inches
 PANEL_LAYERS = 5
@@ -32,12 +32,14 @@ def new_figure(height: float, width: float = WIDTH) -> Figure:
     return Figure(figsize=(width, height), layout="constrained")
 
 
-def band_per_arm(arms: Sequence[ArmResults], height: float) -> tuple[Figure, list[SubFigure]]:
-    """A figure with one titled band for each arm."""
-    figure = new_figure(height * len(arms))
-    bands = list(figure.subfigures(len(arms), squeeze=False)[:, 0])
-    for band, arm in zip(bands, arms, strict=True):
-        band.suptitle(shorten(arm.title, 110), x=0.005, ha="left", weight="bold", size=9.5)
+def titled_bands(
+    shown: Sequence[ArmResults | Subject], height: float
+) -> tuple[Figure, list[SubFigure]]:
+    """A figure with one titled band for each arm or subject."""
+    figure = new_figure(height * len(shown))
+    bands = list(figure.subfigures(len(shown), squeeze=False)[:, 0])
+    for band, each in zip(bands, shown, strict=True):
+        band.suptitle(shorten(each.title, 110), x=0.005, ha="left", weight="bold", size=9.5)
     return figure, bands
 
 

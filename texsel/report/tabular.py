@@ -92,3 +92,10 @@ def headline(row: dict[str, Any]) -> dict[str, str]:
         "significant": fixed("significant_fraction", ".0%"),
         "lifetime": fixed("lifetime"),
     }
+
+
+def finding(row: dict[str, Any]) -> dict[str, str]:
+    """The same for a row of `findings`."""
+    interval = "-" if row["low"] is None else f"{row['low']:z.3f} to {row['high']:z.3f}"
+    shown = {name: readable(row[name]) for name in ("analysis", "subject", "term", "estimate")}
+    return shown | {"95% interval": interval, "P": "-" if row["p"] is None else f"{row['p']:.2g}"}

@@ -45,7 +45,7 @@ def _mosaic(filters: np.ndarray) -> np.ndarray:
 
 
 def filters(arms: Sequence[ArmResults]) -> Figure:
-    figure, bands = style.band_per_arm(arms, 2.0)
+    figure, bands = style.titled_bands(arms, 2.0)
     for band, arm in zip(bands, arms, strict=True):
         assert arm.filters is not None
         axes = band.subplots()

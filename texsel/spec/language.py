@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from texsel.spec.analysis_language import AnyAnalysis
 from texsel.spec.fields import (
     Count,
     Draws,
@@ -136,3 +137,5 @@ class Experiment(Section):
     """Variables and their lists of values. `$variable` takes each in turn."""
     measure: Measure
     """What to measure in every model."""
+    analyses: dict[Name, AnyAnalysis] | None = None
+    """Named analyses, across the arms."""

@@ -19,4 +19,10 @@ VERSIONS = {
     "modulation": 1,
     "sparseness": 1,
     "layer_stats": 1,
+    "ranking": 1,
+    "regression": 1,
+    "sparseness_fit": 1,
+    "accuracy": 1,
+    "agreement": 1,
+    "contrast": 1,
 }

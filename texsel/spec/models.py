@@ -6,6 +6,7 @@ from texsel.digests import content_id
 from texsel.errors import InputError
 from texsel.models.layers import Layers, choose_layers
 from texsel.spec.graph import Graph, Row, blame
+from texsel.spec.model_language import Training
 from texsel.spec.outlines import Outlines
 from texsel.spec.stimuli import StimulusResolver
 from texsel.spec.sweeps import Arm
@@ -17,6 +18,8 @@ class Resolved:
     model_id: str
     readout_id: str
     looking: Row  # how stimuli are shown and which sublayers are read: the probe's part
+    layers: list[str]
+    classifies: bool  # it is trained on labels here
 
 
 class ModelResolver:
@@ -46,8 +49,9 @@ class ModelResolver:
         readout_id = self._readout(
             built.model_id, shown.input_size, layers, outline.receptive_fields
         )
+        looking = {"presentation": asdict(shown), "sublayers": sublayers}
         return Resolved(
-            built.model_id, readout_id, {"presentation": asdict(shown), "sublayers": sublayers}
+            built.model_id, readout_id, looking, list(layers), isinstance(train, Training)
         )
 
     def _readout(self, model_id: str, size: int, layers: Layers, fields: dict[str, int]) -> str:

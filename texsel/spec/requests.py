@@ -5,19 +5,12 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from texsel.spec import language, models, stimuli
+from texsel.spec import models, stimuli
+from texsel.spec.analyses import resolve_analyses
 from texsel.spec.document import read_document
 from texsel.spec.graph import Graph, Row
-from texsel.spec.sweeps import Arm, expand
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """Where an arm's results will be."""
-
-    arm: Arm
-    key: Row  # of its StatsRequest
-    family_names: dict[str, str]
+from texsel.spec.outcomes import Outcome, request_outcome
+from texsel.spec.sweeps import expand
 
 
 @dataclass(frozen=True)
@@ -26,6 +19,7 @@ class Requests:
     text: str
     graph: Graph
     outcomes: list[Outcome]
+    analyses: list[Row]  # the name, subject and id of each
 
 
 @contextmanager
@@ -37,47 +31,6 @@ def resolve(path: Path) -> Iterator[Requests]:
     with ExitStack() as cleanup:
         stimulus_sets = stimuli.StimulusResolver(graph, cleanup)
         networks = models.ModelResolver(graph, stimulus_sets)
-        outcomes = [_outcome(graph, arm, stimulus_sets, networks) for arm in arms]
-        yield Requests(arms[0].experiment.name, document.text, graph, outcomes)
-
-
-def _outcome(
-    graph: Graph, arm: Arm, stimulus_sets: stimuli.StimulusResolver, networks: models.ModelResolver
-) -> Outcome:
-    modulation, sparseness = arm.experiment.measure.modulation, arm.experiment.measure.sparseness
-    pairs = modulation and stimulus_sets.resolve(arm, modulation.stimuli)
-    photographs = sparseness and stimulus_sets.resolve(arm, sparseness.stimuli)
-    model = networks.resolve(arm)
-    inputs, parameters = [], {"seed": 0}
-    if modulation and pairs:
-        sampling = modulation.model_dump(include={"sample_units", "seed"})
-        probe = _probe(graph, "pair_responses", model, pairs, sampling)
-        test = modulation.model_dump(include={"shuffles", "seed"})
-        inputs.append(_measurement(graph, "modulation", probe, test))
-        parameters = modulation.model_dump(include={"bootstrap_draws", "seed"})
-    if photographs:
-        sampling = {"sample_units": language.SAMPLE_UNITS, "seed": 0}
-        probe = _probe(graph, "photograph_responses", model, photographs, sampling)
-        inputs.append(_measurement(graph, "sparseness", probe, {}))
-    row = graph.recipe("stats", "layer_stats", parameters, model.readout_id, inputs)
-    key = {"model_id": model.model_id, "readout_id": model.readout_id, "stats_id": row["stats_id"]}
-    graph.add("StatsRequest", row["stats_id"], row | key)
-    for measurement in inputs:
-        identity = row["stats_id"] + measurement["measurement_id"]
-        graph.add("StatsRequest.Input", identity, key | measurement)
-    return Outcome(arm, key, pairs.family_names if pairs else {})
-
-
-def _probe(
-    graph: Graph, method: str, model: models.Resolved, shown: stimuli.Resolved, sampling: Row
-) -> Row:
-    inputs = {"model_id": model.model_id, "stimulus_set_id": shown.stimulus_set_id}
-    row = graph.recipe("probe", method, model.looking | sampling, inputs)
-    graph.add("Probe", row["probe_id"], row | inputs)
-    return {"model_id": model.model_id, "probe_id": row["probe_id"]}
-
-
-def _measurement(graph: Graph, method: str, probe: Row, parameters: Row) -> Row:
-    row = graph.recipe("measurement", method, parameters, probe)
-    graph.add("Measurement", row["measurement_id"], row | probe)
-    return probe | {"measurement_id": row["measurement_id"]}
+        outcomes = [request_outcome(graph, arm, stimulus_sets, networks) for arm in arms]
+        analyses = resolve_analyses(graph, outcomes)
+        yield Requests(arms[0].experiment.name, document.text, graph, outcomes, analyses)

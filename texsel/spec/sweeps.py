@@ -16,6 +16,7 @@ from texsel.spec.validation import validate
 MAX_RUNS = 10_000  # arms times models
 MAX_VALUE_LENGTH = 1000
 MAX_LABEL_LENGTH = 4000
+_UNSWEPT = "name", "sweep", "analyses"
 _NAME = r"[A-Za-z_][A-Za-z0-9_]{0,63}"
 VARIABLE = re.compile(rf"^\$({_NAME})$|\$\{{({_NAME})\}}")
 
@@ -45,6 +46,11 @@ def as_number(text: str) -> float | None:
         return None
 
 
+def meaning(text: str) -> str | float:
+    """What a swept value stands for, so that 1 and 1.0 are one value."""
+    return text if (number := as_number(text)) is None else number
+
+
 def expand(document: Document) -> list[Arm]:
     """Every model, under every combination of the variables that it or the stimuli mention."""
     sweep = _read_sweep(document)
@@ -53,7 +59,7 @@ def expand(document: Document) -> list[Arm]:
     if not isinstance(models, dict) or not models:
         validate(document)  # raises, and says what is wrong
     assert isinstance(models, dict)
-    common = _mentioned(document, {k: v for k, v in shared.items() if k != "name"}, (), sweep)
+    common = _mentioned(document, {k: v for k, v in shared.items() if k not in _UNSWEPT}, (), sweep)
     mentioned = {
         name: common | _mentioned(document, model, ("models", name), sweep)
         for name, model in models.items()
@@ -101,12 +107,11 @@ def _read_sweep(document: Document) -> dict[str, list[Any]]:
             raise document.error(here, f"'{name}' needs a list of values, such as [1, 2].")
         seen = set()
         for i, text in enumerate(map(_text, values)):
-            meaning = text if (number := as_number(text)) is None else number
-            if meaning in seen:
+            if meaning(text) in seen:
                 raise document.error((*here, i), f"'{name}' lists {text} twice. Keep one.")
             if len(text) > MAX_VALUE_LENGTH:
                 raise document.error((*here, i), f"A value is over {MAX_VALUE_LENGTH} characters.")
-            seen.add(meaning)
+            seen.add(meaning(text))
     return sweep
 
 
@@ -145,7 +150,7 @@ def _fill(
             }
         if isinstance(value, list):
             return [fill(item, (*location, i), (*origin, i)) for i, item in enumerate(value)]
-        if value is None or origin[0] in ("sweep", "name"):
+        if value is None or origin[0] in _UNSWEPT:
             return value
         if whole := VARIABLE.fullmatch(value):
             name = whole[1] or whole[2]

@@ -55,7 +55,7 @@ def _explain(document: Document, error: ErrorDetails) -> SpecError:
         case "missing" if isinstance(key := error["loc"][-1], str):
             message = f"'{key}' is missing from {where}. Add it."
         case "union_tag_not_found":
-            example = "timm" if location[0] == "models" else "texture_pairs"
+            example = {"models": "timm", "analyses": "ranking"}.get(str(location[0]), _PAIRS[0])
             message = f"'use' is missing from {where}. Add it, as in 'use: {example}'."
         case "union_tag_invalid":
             location, hint = (

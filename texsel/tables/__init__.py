@@ -1,5 +1,6 @@
 """The DataJoint tables. Call `texsel.connect()` before using them."""
 
+from texsel.tables.analyses import Analysis, Finding
 from texsel.tables.base import Lab, Run, schema
 from texsel.tables.experiments import Arm, Experiment
 from texsel.tables.layer_stats import LayerStats, StatsRequest
@@ -10,13 +11,24 @@ from texsel.tables.stimuli import Image, Stimulus, StimulusRequest, StimulusSet,
 from texsel.tables.training import Training
 from texsel.tables.weights import Weights
 
-COMPUTED = Stimulus, Training, Weights, UnitResponse, ModulationIndex, Sparseness, LayerStats
+COMPUTED = (
+    Stimulus,
+    Training,
+    Weights,
+    UnitResponse,
+    ModulationIndex,
+    Sparseness,
+    LayerStats,
+    Finding,
+)
 """The tables that `populate()` fills, each after those that it needs."""
 
 __all__ = [
     "COMPUTED",
+    "Analysis",
     "Arm",
     "Experiment",
+    "Finding",
     "Image",
     "Lab",
     "Layer",

@@ -67,8 +67,9 @@ def _nulled(row: Row) -> Row:
 class Computation(guards.Computed):
     """A table made in DataJoint's three parts, so that no transaction is open while it computes.
 
-    `make_fetch` returns references only. `make_compute` returns the master's columns, then its
-    part rows by table name.
+    `make_fetch` returns a few references only, since DataJoint deep-hashes them twice. Rows never
+    change, so `make_compute` may read more. It returns the master's columns, then its part rows by
+    table name.
     """
 
     run_column: ClassVar[str]

@@ -1,6 +1,7 @@
 """Experiments: the names that people give to results, which are themselves nameless."""
 
 from texsel.db.guards import dj
+from texsel.tables.analyses import Analysis  # noqa: F401
 from texsel.tables.base import schema
 from texsel.tables.layer_stats import StatsRequest  # noqa: F401
 from texsel.tables.stimuli import TextureFamily  # noqa: F401
@@ -27,6 +28,17 @@ class Experiment(dj.Manual):
         -> TextureFamily
         ---
         family_label : varchar(255)  # its folder in this revision
+        """
+
+    class Subject(dj.Part):
+        definition = """
+        # One subject of one named analysis
+        -> master
+        subject_number : int32
+        ---
+        -> Analysis
+        analysis       : varchar(200)  # its name in the file
+        subject        : varchar(4000)
         """
 
 

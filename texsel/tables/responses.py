@@ -49,23 +49,16 @@ class UnitResponse(Computation):
         ours = Probe & at_our_version("probe", "pair_responses", "photograph_responses")
         return (ours & Weights.proj()) - (StimulusSet.Family - Stimulus.proj())
 
-    def make_fetch(self, key: Row) -> tuple[Row, Row, list[Row], list[Row]]:
-        probe = (Probe & key).fetch1()
-        shown = {"stimulus_set_id": probe["stimulus_set_id"]}
-        families = Stimulus * StimulusRequest.proj("pairs") & (StimulusSet.Family & shown)
-        photographs = Image & (StimulusSet.Photograph & shown)
-        return (
-            probe,
-            (Model * Weights & key).fetch1(),
-            families.to_dicts(order_by="family_id"),
-            photographs.to_dicts(order_by="image_id"),
-        )
+    def make_fetch(self, key: Row) -> tuple[Row, Row]:
+        return (Probe & key).fetch1(), (Model * Weights & key).fetch1()
 
-    def make_compute(
-        self, key: Row, probe: Row, model: Row, families: list[Row], photographs: list[Row]
-    ) -> tuple[Row, Row]:
+    def make_compute(self, key: Row, probe: Row, model: Row) -> tuple[Row, Row]:
         from texsel.measures.probing import Pass
 
+        shown = {"stimulus_set_id": probe["stimulus_set_id"]}
+        stimuli = Stimulus * StimulusRequest.proj("pairs") & (StimulusSet.Family & shown)
+        families = stimuli.to_dicts(order_by="family_id")
+        photographs = (Image & (StimulusSet.Photograph & shown)).to_dicts(order_by="image_id")
         sizes = [family["pairs"] for family in families]
         with progress.bar(model["architecture"], 2 * sum(sizes) + len(photographs), "image") as bar:
             forward = Pass.of(load_model(model), probe["probe_parameters"], bar.update)

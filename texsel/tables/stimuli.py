@@ -97,6 +97,16 @@ def read_image(image: Row) -> tuple[bytes, str]:
     return store().read_bytes(image["image_id"], image["file_name"]), image["file_name"]
 
 
+def read_originals(request: Row) -> tuple[np.ndarray, list[str]]:
+    """The grey originals of a `StimulusRequest` row at its size, and their names."""
+    from texsel.stimuli.images import read_texture
+
+    chosen = StimulusRequest.Original & {"stimulus_id": request["stimulus_id"]}
+    images, options = (Image & chosen).to_dicts(order_by="image_id"), request["stimulus_parameters"]
+    textures = [read_texture(*read_image(each), options["size"], options["fit"]) for each in images]
+    return np.stack(textures), [each["file_name"] for each in images]
+
+
 @schema
 class Stimulus(Computation):
     definition = """
@@ -122,21 +132,20 @@ class Stimulus(Computation):
     def key_source(self) -> Any:
         return StimulusRequest & at_our_version("stimulus", "texture_pairs", "noise_pairs")
 
-    def make_fetch(self, key: Row) -> tuple[Row, list[Row]]:
-        originals = Image & (StimulusRequest.Original & key)
-        return (StimulusRequest & key).fetch1(), originals.to_dicts(order_by="image_id")
+    def make_fetch(self, key: Row) -> tuple[Row]:
+        return ((StimulusRequest & key).fetch1(),)
 
-    def make_compute(self, key: Row, request: Row, images: list[Row]) -> tuple[Row, Row]:
-        from texsel.stimuli.images import read_texture
+    def make_compute(self, key: Row, request: Row) -> tuple[Row, Row]:
         from texsel.stimuli.pairs import noise_pairs, texture_pairs
 
-        options = dict(request["stimulus_parameters"])
-        size, fit = options.pop("size"), options.pop("fit")
-        originals = np.stack([read_texture(*read_image(image), size, fit) for image in images])
+        originals, names = read_originals(request)
+        options = {
+            k: v for k, v in request["stimulus_parameters"].items() if k not in ("size", "fit")
+        }
         if request["stimulus_method"] == "noise_pairs":
             pairs = noise_pairs(originals, **options)
         else:
-            pairs = texture_pairs(originals, [image["file_name"] for image in images], **options)
+            pairs = texture_pairs(originals, names, **options)
         arrays = {"cm": pairs.cm, "sm": pairs.sm, "source": pairs.source}
         arrays |= {f"error_{group}": error for group, error in pairs.errors.items()}
         errors = [

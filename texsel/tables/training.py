@@ -84,7 +84,6 @@ class Training(Computation):
         from texsel.models.learning import train_classifier, train_stage
         from texsel.models.networks import weights_bytes
 
-        # Read here, not in make_fetch, where DataJoint would hash every image's row twice.
         shown = {"stimulus_set_id": lesson["training_set_id"]}
         part = StimulusSet.Example if StimulusSet.Example & shown else StimulusSet.Photograph
         families = (Stimulus & (StimulusSet.Family & shown)).to_dicts(order_by="family_id")

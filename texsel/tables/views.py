@@ -4,10 +4,12 @@ _LATEST = (
     "SELECT experiment_id, MAX(revision) AS revision FROM {lab}.experiment GROUP BY experiment_id"
 )
 
-_ARMS = """{lab}.experiment e
+_EXPERIMENTS = """{lab}.experiment e
 JOIN ({revisions}) r
-  ON r.experiment_id = e.experiment_id AND r.revision = e.revision
-JOIN {lab}.arm a ON a.experiment_id = e.experiment_id AND a.revision = e.revision"""
+  ON r.experiment_id = e.experiment_id AND r.revision = e.revision"""
+
+_ARMS = f"""{_EXPERIMENTS}
+JOIN {{lab}}.arm a ON a.experiment_id = e.experiment_id AND a.revision = e.revision"""
 
 _LAYERS = "JOIN {lab}.layer l ON l.model_id = a.model_id AND l.readout_id = a.readout_id"
 
@@ -39,6 +41,12 @@ JOIN {{lab}}.experiment__family f
 FROM {_ARMS}
 JOIN {{lab}}.arm__factor f ON f.experiment_id = a.experiment_id
   AND f.revision = a.revision AND f.arm_number = a.arm_number""",
+    "findings": f"""SELECT e.owner, e.experiment, e.revision, s.analysis, a.analysis_method AS kind,
+  s.subject, s.subject_number, f.term, f.term_number, f.estimate, f.low, f.high, f.p
+FROM {_EXPERIMENTS}
+JOIN {{lab}}.experiment__subject s ON s.experiment_id = e.experiment_id AND s.revision = e.revision
+JOIN {{lab}}.analysis a ON a.analysis_id = s.analysis_id
+JOIN {{lab}}.__finding__estimate f ON f.analysis_id = s.analysis_id""",
 }
 
 

@@ -1,0 +1,115 @@
+"""Analyses across layers, models and stimuli. Each gives named estimates, and points to draw."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from texsel.stats.ranking import ranking_distance, ranking_test
+from texsel.stats.regression import principal_components, regress_on_groups
+from texsel.stats.relations import (
+    Estimate,
+    correlation,
+    correlation_over_families,
+    paired_difference,
+)
+from texsel.stimuli.statistics import GROUPS, texture_statistics
+
+Layers = Sequence[Mapping[str, float | None]]  # the figures of some layers
+
+
+@dataclass(frozen=True)
+class Findings:
+    estimates: dict[str, Estimate]
+    points: dict[str, np.ndarray] = field(default_factory=dict)  # each (2, n): x, then y
+
+
+def _points(layers: Layers, x: str, y: str) -> np.ndarray:
+    """The layers for which both figures are defined."""
+    both = np.array([[layer[x] for layer in layers], [layer[y] for layer in layers]], float)
+    return both[:, ~np.isnan(both).any(axis=0)]
+
+
+def ranking(first: np.ndarray, second: np.ndarray, shuffles: int, seed: int) -> Findings:
+    """How alike two layers order the families, given each family's PMI in both (Figure 3)."""
+    both = np.array([first, second], float)
+    both = both[:, ~np.isnan(both).any(axis=0)]
+    if both.shape[1] < 2:
+        return Findings({"distance": Estimate(np.nan)})
+    distance = ranking_distance(*np.argsort(-both, kind="stable"))
+    p = ranking_test(distance, both.shape[1], shuffles, seed)
+    return Findings({"distance": Estimate(distance, p=p)}, {"distance": both})
+
+
+def sparseness_fit(layers: Layers) -> Findings:
+    """PMI against each kind of sparseness: r, and a quadratic fit (Figures 6 to 9, B and C)."""
+    kinds = "lifetime", "kurtosis", "non_firing", "population"
+    points = {kind: _points(layers, kind, "pmi") for kind in kinds}
+    estimates = {kind: correlation(*both) for kind, both in points.items()}
+    for kind, (x, y) in points.items():
+        if len(np.unique(x)) >= 3:
+            terms = np.polynomial.Polynomial.fit(x, y, 2).convert().coef.tolist()
+            estimates |= {f"{kind}_x{power}": Estimate(term) for power, term in enumerate(terms)}
+    return Findings(estimates, points)
+
+
+def accuracy(layers: Layers) -> Findings:
+    """Held-out accuracy against PMI and lifetime sparseness (Figure 12)."""
+    points = {
+        f"{y}_{x}": _points(layers, x, y) for x in ("pmi", "lifetime") for y in ("top1", "top5")
+    }
+    return Findings({name: correlation(*both) for name, both in points.items()}, points)
+
+
+def contrast(layers: Layers, alternative: str) -> Findings:
+    """The paired test of PMI, for layers that alternate first, second (Figures 5, 10 and 11A)."""
+    pairs = [
+        {"first": a["pmi"], "second": b["pmi"]}
+        for a, b in zip(layers[::2], layers[1::2], strict=True)
+    ]
+    first, second = both = _points(pairs, "first", "second")
+    return Findings(
+        {"difference": paired_difference(first, second, alternative)}, {"difference": both}
+    )
+
+
+def _statistics(
+    families: Iterable[np.ndarray], geometry: Mapping[str, int]
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Each group's (images, k) over all the families' images, and each image's family."""
+    measured = [texture_statistics(images, **geometry).groups() for images in families]
+    sizes = [len(each["marginal"]) for each in measured]
+    groups = {name: np.vstack([each[name] for each in measured]).astype(float) for name in GROUPS}
+    return groups, np.repeat(np.arange(len(sizes)), sizes)
+
+
+def regression(
+    originals: Iterable[np.ndarray], pair_pmi: np.ndarray, geometry: Mapping[str, int]
+) -> Findings:
+    """Each pair's PMI from its original's statistics. `originals` come family by family."""
+    groups, families = _statistics(originals, geometry)
+    driven = ~np.isnan(pair_pmi)
+    components = {name: principal_components(group)[driven] for name, group in groups.items()}
+    fit = regress_on_groups(components, pair_pmi[driven], families[driven])
+    figures = {"r2": fit.r2, "held_out_r2": fit.held_out_r2} | fit.shares
+    figures["components"] = sum(each.shape[1] for each in components.values())
+    points = {"r2": np.array([fit.predicted, pair_pmi[driven]])}
+    return Findings({name: Estimate(value) for name, value in figures.items()}, points)
+
+
+def agreement(
+    pairs: Iterable[tuple[np.ndarray, np.ndarray]], geometry: Mapping[str, int], seed: int
+) -> Findings:
+    """How much of each group survives phase randomisation (Figure 11B).
+
+    It is the correlation between CM and SM images on the group's first principal component.
+    """
+    interleaved = (np.stack(pair, axis=1).reshape(-1, *pair[0].shape[1:]) for pair in pairs)
+    groups, families = _statistics(interleaved, geometry)
+    scores = {name: principal_components(group) for name, group in groups.items()}
+    points = {name: each[:, 0].reshape(-1, 2).T for name, each in scores.items() if each.size}
+    estimates = {
+        name: correlation_over_families(cm, sm, families[::2], seed)
+        for name, (cm, sm) in points.items()
+    }
+    return Findings(estimates, points)

@@ -1,0 +1,53 @@
+"""Correlations and paired differences, each with its interval."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from texsel.seeding import stream
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure, with its 95% interval and its P where it has them."""
+
+    estimate: float
+    low: float = np.nan
+    high: float = np.nan
+    p: float = np.nan
+
+
+def correlation(x: np.ndarray, y: np.ndarray) -> Estimate:
+    """Pearson's r between independent points, with Fisher's interval and a two-tailed P."""
+    if len(x) < 3 or not (np.ptp(x) and np.ptp(y)):
+        return Estimate(np.nan)
+    test = stats.pearsonr(x, y)
+    low, high = test.confidence_interval()
+    return Estimate(test.statistic, low, high, test.pvalue)
+
+
+def correlation_over_families(
+    x: np.ndarray, y: np.ndarray, families: np.ndarray, seed: int, draws: int = 1000
+) -> Estimate:
+    """Pearson's r, with a bootstrap interval over families, whose members are not independent."""
+    members = [np.flatnonzero(families == family) for family in np.unique(families)]
+    r = correlation(x, y).estimate
+    if len(members) < 2 or np.isnan(r):
+        return Estimate(r)
+    picks = stream(seed, "correlation").integers(len(members), size=(draws, len(members)))
+    resampled = (np.concatenate([members[i] for i in pick]) for pick in picks)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        values = [np.corrcoef(x[rows], y[rows])[0, 1] for rows in resampled]
+    return Estimate(r, *np.nanquantile(values, [0.025, 0.975]))
+
+
+def paired_difference(first: np.ndarray, second: np.ndarray, alternative: str) -> Estimate:
+    """The mean of first - second with its two-sided interval, and the paired t-test's P."""
+    if len(first) < 2:
+        return Estimate(np.nan)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        low, high = stats.ttest_rel(first, second).confidence_interval()
+        p = stats.ttest_rel(first, second, alternative=alternative).pvalue
+    return Estimate(float(np.mean(first - second)), low, high, p)
