@@ -15,3 +15,6 @@ sweep:
 measure:
   modulation: {stimuli: textures}
   sparseness: {stimuli: natural}
+analyses:
+  family order: {use: ranking, where: {weights: pretrained}}
+  statistics: {use: regression, where: {weights: pretrained}}

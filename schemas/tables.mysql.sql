@@ -192,6 +192,15 @@ FOREIGN KEY (`model_id`) REFERENCES `texsel`.`model` (`model_id`) ON UPDATE CASC
 FOREIGN KEY (`training_run`) REFERENCES `texsel`.`run` (`run_id`) ON UPDATE CASCADE ON DELETE RESTRICT
 ) ENGINE=InnoDB, COMMENT "A finished training run. One that diverges leaves no row";
 
+CREATE TABLE IF NOT EXISTS `texsel`.`__training__shown` (
+`model_id` varchar(32) NOT NULL,
+`family_id` varchar(32) NOT NULL COMMENT "hash of the members",
+`stimulus_id` varchar(32) NOT NULL,
+PRIMARY KEY (`model_id`, `family_id`, `stimulus_id`),
+FOREIGN KEY (`model_id`) REFERENCES `texsel`.`__training` (`model_id`) ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY (`family_id`, `stimulus_id`) REFERENCES `texsel`.`__stimulus` (`family_id`, `stimulus_id`) ON UPDATE CASCADE ON DELETE RESTRICT
+) ENGINE=InnoDB;
+
 CREATE TABLE IF NOT EXISTS `texsel`.`__training__epoch` (
 `model_id` varchar(32) NOT NULL,
 `epoch` int NOT NULL COMMENT ":int32:",
@@ -207,11 +216,13 @@ FOREIGN KEY (`model_id`) REFERENCES `texsel`.`__training` (`model_id`) ON UPDATE
 CREATE TABLE IF NOT EXISTS `texsel`.`__weights` (
 `model_id` varchar(32) NOT NULL,
 `weights_run` varchar(32) NOT NULL,
+`trained_id` varchar(32),
 `weights_sha256` varchar(64) NOT NULL COMMENT ":varchar(64):",
 `parameter_count` bigint NOT NULL COMMENT ":int64:",
 PRIMARY KEY (`model_id`),
 FOREIGN KEY (`model_id`) REFERENCES `texsel`.`model` (`model_id`) ON UPDATE CASCADE ON DELETE RESTRICT,
-FOREIGN KEY (`weights_run`) REFERENCES `texsel`.`run` (`run_id`) ON UPDATE CASCADE ON DELETE RESTRICT
+FOREIGN KEY (`weights_run`) REFERENCES `texsel`.`run` (`run_id`) ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY (`trained_id`) REFERENCES `texsel`.`__training` (`model_id`) ON UPDATE CASCADE ON DELETE RESTRICT
 ) ENGINE=InnoDB, COMMENT "A model's weights, as a file in the store";
 
 CREATE TABLE IF NOT EXISTS `texsel`.`probe` (
@@ -235,6 +246,16 @@ FOREIGN KEY (`model_id`, `probe_id`) REFERENCES `texsel`.`probe` (`model_id`, `p
 FOREIGN KEY (`model_id`) REFERENCES `texsel`.`__weights` (`model_id`) ON UPDATE CASCADE ON DELETE RESTRICT,
 FOREIGN KEY (`response_run`) REFERENCES `texsel`.`run` (`run_id`) ON UPDATE CASCADE ON DELETE RESTRICT
 ) ENGINE=InnoDB, COMMENT "One streamed forward pass, over every unit";
+
+CREATE TABLE IF NOT EXISTS `texsel`.`__unit_response__shown` (
+`model_id` varchar(32) NOT NULL,
+`probe_id` varchar(32) NOT NULL,
+`family_id` varchar(32) NOT NULL COMMENT "hash of the members",
+`stimulus_id` varchar(32) NOT NULL,
+PRIMARY KEY (`model_id`, `probe_id`, `family_id`, `stimulus_id`),
+FOREIGN KEY (`model_id`, `probe_id`) REFERENCES `texsel`.`__unit_response` (`model_id`, `probe_id`) ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY (`family_id`, `stimulus_id`) REFERENCES `texsel`.`__stimulus` (`family_id`, `stimulus_id`) ON UPDATE CASCADE ON DELETE RESTRICT
+) ENGINE=InnoDB;
 
 CREATE TABLE IF NOT EXISTS `texsel`.`__unit_response__sublayer` (
 `model_id` varchar(32) NOT NULL,
@@ -339,6 +360,10 @@ CREATE TABLE IF NOT EXISTS `texsel`.`__layer_stats` (
 `stats_id` varchar(32) NOT NULL,
 `layer` varchar(120) NOT NULL,
 `stats_run` varchar(32) NOT NULL,
+`modulation_probe` varchar(32),
+`modulation_id` varchar(32),
+`sparseness_probe` varchar(32),
+`sparseness_id` varchar(32),
 `units` bigint NOT NULL COMMENT ":int64:twice the elements of a signed sublayer",
 `signed_layer` tinyint NOT NULL COMMENT ":bool:some sublayer was half-wave rectified",
 `silent_units` bigint DEFAULT NULL COMMENT ":int64:silent for every pair, and excluded",
@@ -361,7 +386,9 @@ CREATE TABLE IF NOT EXISTS `texsel`.`__layer_stats` (
 PRIMARY KEY (`model_id`, `readout_id`, `stats_id`, `layer`),
 FOREIGN KEY (`model_id`, `readout_id`, `stats_id`) REFERENCES `texsel`.`stats_request` (`model_id`, `readout_id`, `stats_id`) ON UPDATE CASCADE ON DELETE RESTRICT,
 FOREIGN KEY (`model_id`, `readout_id`, `layer`) REFERENCES `texsel`.`layer` (`model_id`, `readout_id`, `layer`) ON UPDATE CASCADE ON DELETE RESTRICT,
-FOREIGN KEY (`stats_run`) REFERENCES `texsel`.`run` (`run_id`) ON UPDATE CASCADE ON DELETE RESTRICT
+FOREIGN KEY (`stats_run`) REFERENCES `texsel`.`run` (`run_id`) ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY (`model_id`, `modulation_probe`, `modulation_id`) REFERENCES `texsel`.`__modulation_index` (`model_id`, `probe_id`, `measurement_id`) ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY (`model_id`, `sparseness_probe`, `sparseness_id`) REFERENCES `texsel`.`__sparseness` (`model_id`, `probe_id`, `measurement_id`) ON UPDATE CASCADE ON DELETE RESTRICT
 ) ENGINE=InnoDB, COMMENT "One layer's modulation and sparseness. NULL marks what is not measured or not defined";
 
 CREATE TABLE IF NOT EXISTS `texsel`.`__layer_stats__family` (
@@ -416,6 +443,26 @@ FOREIGN KEY (`analysis_id`) REFERENCES `texsel`.`analysis` (`analysis_id`) ON UP
 FOREIGN KEY (`finding_run`) REFERENCES `texsel`.`run` (`run_id`) ON UPDATE CASCADE ON DELETE RESTRICT
 ) ENGINE=InnoDB, COMMENT "The result of an analysis";
 
+CREATE TABLE IF NOT EXISTS `texsel`.`__finding__shown` (
+`analysis_id` varchar(32) NOT NULL,
+`family_id` varchar(32) NOT NULL COMMENT "hash of the members",
+`stimulus_id` varchar(32) NOT NULL,
+PRIMARY KEY (`analysis_id`, `family_id`, `stimulus_id`),
+FOREIGN KEY (`analysis_id`) REFERENCES `texsel`.`__finding` (`analysis_id`) ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY (`family_id`, `stimulus_id`) REFERENCES `texsel`.`__stimulus` (`family_id`, `stimulus_id`) ON UPDATE CASCADE ON DELETE RESTRICT
+) ENGINE=InnoDB;
+
+CREATE TABLE IF NOT EXISTS `texsel`.`__finding__read` (
+`analysis_id` varchar(32) NOT NULL,
+`model_id` varchar(32) NOT NULL,
+`readout_id` varchar(32) NOT NULL,
+`stats_id` varchar(32) NOT NULL,
+`layer` varchar(120) NOT NULL,
+PRIMARY KEY (`analysis_id`, `model_id`, `readout_id`, `stats_id`, `layer`),
+FOREIGN KEY (`analysis_id`) REFERENCES `texsel`.`__finding` (`analysis_id`) ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY (`model_id`, `readout_id`, `stats_id`, `layer`) REFERENCES `texsel`.`__layer_stats` (`model_id`, `readout_id`, `stats_id`, `layer`) ON UPDATE CASCADE ON DELETE RESTRICT
+) ENGINE=InnoDB;
+
 CREATE TABLE IF NOT EXISTS `texsel`.`__finding__estimate` (
 `analysis_id` varchar(32) NOT NULL,
 `term` varchar(64) NOT NULL COMMENT ":varchar(64):",
@@ -436,6 +483,7 @@ CREATE TABLE IF NOT EXISTS `texsel`.`experiment` (
 `yaml_lines` json NOT NULL COMMENT ":json:",
 `method_versions` json NOT NULL COMMENT ":json:",
 `content_id` varchar(32) NOT NULL COMMENT ":varchar(32):hash of the text, and of all that it resolved to",
+`arm_count` int NOT NULL COMMENT ":int32:",
 `submitted` datetime NOT NULL COMMENT ":datetime:UTC",
 PRIMARY KEY (`experiment_id`, `revision`)
 ) ENGINE=InnoDB, COMMENT "One revision of an experiment file";

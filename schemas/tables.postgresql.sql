@@ -368,6 +368,19 @@ COMMENT ON COLUMN "texsel"."__training"."top1" IS ':float64:accuracy on the held
 
 COMMENT ON COLUMN "texsel"."__training"."top5" IS ':float64:';
 
+CREATE TABLE IF NOT EXISTS "texsel"."__training__shown" (
+"model_id" varchar(32) NOT NULL,
+"family_id" varchar(32) NOT NULL,
+"stimulus_id" varchar(32) NOT NULL,
+PRIMARY KEY ("model_id", "family_id", "stimulus_id"),
+FOREIGN KEY ("model_id") REFERENCES "texsel"."__training" ("model_id") ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY ("family_id", "stimulus_id") REFERENCES "texsel"."__stimulus" ("family_id", "stimulus_id") ON UPDATE CASCADE ON DELETE RESTRICT
+) ;
+
+CREATE INDEX "idx___training__shown_family_id_stimulus_id" ON "texsel"."__training__shown" ("family_id", "stimulus_id");
+
+COMMENT ON TABLE "texsel"."__training__shown" IS '';
+
 CREATE TABLE IF NOT EXISTS "texsel"."__training__epoch" (
 "model_id" varchar(32) NOT NULL,
 "epoch" integer NOT NULL,
@@ -397,14 +410,18 @@ COMMENT ON COLUMN "texsel"."__training__epoch"."held_out_top5" IS ':float64:';
 CREATE TABLE IF NOT EXISTS "texsel"."__weights" (
 "model_id" varchar(32) NOT NULL,
 "weights_run" varchar(32) NOT NULL,
+"trained_id" varchar(32),
 "weights_sha256" varchar(64) NOT NULL,
 "parameter_count" bigint NOT NULL,
 PRIMARY KEY ("model_id"),
 FOREIGN KEY ("model_id") REFERENCES "texsel"."model" ("model_id") ON UPDATE CASCADE ON DELETE RESTRICT,
-FOREIGN KEY ("weights_run") REFERENCES "texsel"."run" ("run_id") ON UPDATE CASCADE ON DELETE RESTRICT
+FOREIGN KEY ("weights_run") REFERENCES "texsel"."run" ("run_id") ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY ("trained_id") REFERENCES "texsel"."__training" ("model_id") ON UPDATE CASCADE ON DELETE RESTRICT
 ) ;
 
 CREATE INDEX "idx___weights_weights_run" ON "texsel"."__weights" ("weights_run");
+
+CREATE INDEX "idx___weights_trained_id" ON "texsel"."__weights" ("trained_id");
 
 COMMENT ON TABLE "texsel"."__weights" IS 'A model''s weights, as a file in the store';
 
@@ -449,6 +466,20 @@ FOREIGN KEY ("response_run") REFERENCES "texsel"."run" ("run_id") ON UPDATE CASC
 CREATE INDEX "idx___unit_response_response_run" ON "texsel"."__unit_response" ("response_run");
 
 COMMENT ON TABLE "texsel"."__unit_response" IS 'One streamed forward pass, over every unit';
+
+CREATE TABLE IF NOT EXISTS "texsel"."__unit_response__shown" (
+"model_id" varchar(32) NOT NULL,
+"probe_id" varchar(32) NOT NULL,
+"family_id" varchar(32) NOT NULL,
+"stimulus_id" varchar(32) NOT NULL,
+PRIMARY KEY ("model_id", "probe_id", "family_id", "stimulus_id"),
+FOREIGN KEY ("model_id", "probe_id") REFERENCES "texsel"."__unit_response" ("model_id", "probe_id") ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY ("family_id", "stimulus_id") REFERENCES "texsel"."__stimulus" ("family_id", "stimulus_id") ON UPDATE CASCADE ON DELETE RESTRICT
+) ;
+
+CREATE INDEX "idx___unit_response__shown_family_id_stimulus_id" ON "texsel"."__unit_response__shown" ("family_id", "stimulus_id");
+
+COMMENT ON TABLE "texsel"."__unit_response__shown" IS '';
 
 CREATE TABLE IF NOT EXISTS "texsel"."__unit_response__sublayer" (
 "model_id" varchar(32) NOT NULL,
@@ -629,6 +660,10 @@ CREATE TABLE IF NOT EXISTS "texsel"."__layer_stats" (
 "stats_id" varchar(32) NOT NULL,
 "layer" varchar(120) NOT NULL,
 "stats_run" varchar(32) NOT NULL,
+"modulation_probe" varchar(32),
+"modulation_id" varchar(32),
+"sparseness_probe" varchar(32),
+"sparseness_id" varchar(32),
 "units" bigint NOT NULL,
 "signed_layer" boolean NOT NULL,
 "silent_units" bigint DEFAULT NULL,
@@ -651,10 +686,16 @@ CREATE TABLE IF NOT EXISTS "texsel"."__layer_stats" (
 PRIMARY KEY ("model_id", "readout_id", "stats_id", "layer"),
 FOREIGN KEY ("model_id", "readout_id", "stats_id") REFERENCES "texsel"."stats_request" ("model_id", "readout_id", "stats_id") ON UPDATE CASCADE ON DELETE RESTRICT,
 FOREIGN KEY ("model_id", "readout_id", "layer") REFERENCES "texsel"."layer" ("model_id", "readout_id", "layer") ON UPDATE CASCADE ON DELETE RESTRICT,
-FOREIGN KEY ("stats_run") REFERENCES "texsel"."run" ("run_id") ON UPDATE CASCADE ON DELETE RESTRICT
+FOREIGN KEY ("stats_run") REFERENCES "texsel"."run" ("run_id") ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY ("model_id", "modulation_probe", "modulation_id") REFERENCES "texsel"."__modulation_index" ("model_id", "probe_id", "measurement_id") ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY ("model_id", "sparseness_probe", "sparseness_id") REFERENCES "texsel"."__sparseness" ("model_id", "probe_id", "measurement_id") ON UPDATE CASCADE ON DELETE RESTRICT
 ) ;
 
 CREATE INDEX "idx___layer_stats_model_id_readout_id_layer" ON "texsel"."__layer_stats" ("model_id", "readout_id", "layer");
+
+CREATE INDEX "idx___layer_stats_model_id_modulation_probe_modu" ON "texsel"."__layer_stats" ("model_id", "modulation_probe", "modulation_id");
+
+CREATE INDEX "idx___layer_stats_model_id_sparseness_probe_spar" ON "texsel"."__layer_stats" ("model_id", "sparseness_probe", "sparseness_id");
 
 CREATE INDEX "idx___layer_stats_stats_run" ON "texsel"."__layer_stats" ("stats_run");
 
@@ -788,6 +829,34 @@ COMMENT ON TABLE "texsel"."__finding" IS 'The result of an analysis';
 
 COMMENT ON COLUMN "texsel"."__finding"."finding_arrays" IS ':<texsel_arrays>:the points behind each estimate, as x and y';
 
+CREATE TABLE IF NOT EXISTS "texsel"."__finding__shown" (
+"analysis_id" varchar(32) NOT NULL,
+"family_id" varchar(32) NOT NULL,
+"stimulus_id" varchar(32) NOT NULL,
+PRIMARY KEY ("analysis_id", "family_id", "stimulus_id"),
+FOREIGN KEY ("analysis_id") REFERENCES "texsel"."__finding" ("analysis_id") ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY ("family_id", "stimulus_id") REFERENCES "texsel"."__stimulus" ("family_id", "stimulus_id") ON UPDATE CASCADE ON DELETE RESTRICT
+) ;
+
+CREATE INDEX "idx___finding__shown_family_id_stimulus_id" ON "texsel"."__finding__shown" ("family_id", "stimulus_id");
+
+COMMENT ON TABLE "texsel"."__finding__shown" IS '';
+
+CREATE TABLE IF NOT EXISTS "texsel"."__finding__read" (
+"analysis_id" varchar(32) NOT NULL,
+"model_id" varchar(32) NOT NULL,
+"readout_id" varchar(32) NOT NULL,
+"stats_id" varchar(32) NOT NULL,
+"layer" varchar(120) NOT NULL,
+PRIMARY KEY ("analysis_id", "model_id", "readout_id", "stats_id", "layer"),
+FOREIGN KEY ("analysis_id") REFERENCES "texsel"."__finding" ("analysis_id") ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY ("model_id", "readout_id", "stats_id", "layer") REFERENCES "texsel"."__layer_stats" ("model_id", "readout_id", "stats_id", "layer") ON UPDATE CASCADE ON DELETE RESTRICT
+) ;
+
+CREATE INDEX "idx___finding__read_model_id_readout_id_stats_id_l" ON "texsel"."__finding__read" ("model_id", "readout_id", "stats_id", "layer");
+
+COMMENT ON TABLE "texsel"."__finding__read" IS '';
+
 CREATE TABLE IF NOT EXISTS "texsel"."__finding__estimate" (
 "analysis_id" varchar(32) NOT NULL,
 "term" varchar(64) NOT NULL,
@@ -822,6 +891,7 @@ CREATE TABLE IF NOT EXISTS "texsel"."experiment" (
 "yaml_lines" jsonb NOT NULL,
 "method_versions" jsonb NOT NULL,
 "content_id" varchar(32) NOT NULL,
+"arm_count" integer NOT NULL,
 "submitted" timestamp NOT NULL,
 PRIMARY KEY ("experiment_id", "revision")
 ) ;
@@ -841,6 +911,8 @@ COMMENT ON COLUMN "texsel"."experiment"."yaml_lines" IS ':json:';
 COMMENT ON COLUMN "texsel"."experiment"."method_versions" IS ':json:';
 
 COMMENT ON COLUMN "texsel"."experiment"."content_id" IS ':varchar(32):hash of the text, and of all that it resolved to';
+
+COMMENT ON COLUMN "texsel"."experiment"."arm_count" IS ':int32:';
 
 COMMENT ON COLUMN "texsel"."experiment"."submitted" IS ':datetime:UTC';
 
@@ -974,3 +1046,6 @@ JOIN (SELECT experiment_id, MAX(revision) AS revision FROM "texsel".experiment G
 JOIN "texsel".experiment__subject s ON s.experiment_id = e.experiment_id AND s.revision = e.revision
 JOIN "texsel".analysis a ON a.analysis_id = s.analysis_id
 JOIN "texsel".__finding__estimate f ON f.analysis_id = s.analysis_id;
+
+CREATE OR REPLACE FUNCTION "texsel".round(x double precision, digits integer)
+RETURNS double precision IMMUTABLE RETURN round(x::numeric, digits);

@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from dataclasses import asdict
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -38,9 +39,24 @@ Out = Annotated[
 Format = Annotated[Literal["table", "json"], Option("--format", help="How to print it.")]
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"texsel {version('texsel')}")
+        raise typer.Exit
+
+
 @app.callback()
-def _choose_lab(lab: Lab = None, store: Store = None) -> None:
-    """The options are accepted before the command as well as after it."""
+def _before_the_command(
+    lab: Lab = None,
+    store: Store = None,
+    _: Annotated[bool, Option("--version", callback=_print_version, help="Print it.")] = False,
+) -> None:
+    _choose_lab(lab, store)
+
+
+def _choose_lab(lab: str | None, store: Path | None) -> None:
     for variable, value in {"TEXSEL_LAB": lab, "TEXSEL_STORE": store}.items():
         if value:
             os.environ[variable] = str(value)
@@ -79,7 +95,7 @@ def run(file: File, out: Out = None, lab: Lab = None, store: Store = None) -> No
     _choose_lab(lab, store)
     planned = texsel.submit(file)
     print(_summary(planned), flush=True)
-    texsel.populate(planned.key)
+    texsel.populate(planned)
     print_records([headline(row) for row in view_rows("layer_stats", planned.key)])
     if findings := view_rows("findings", planned.key):
         print()
@@ -216,6 +232,10 @@ def synth(
 
 def main() -> None:
     os.environ.setdefault("DJ_LOG_STREAM", "stderr")  # standard output is for results
+    for before, argument in pairwise(sys.argv):
+        # A usage error would repeat the argument, password and all.
+        if re.match(r"(?!--lab=)\S*://\S*:\S*@", argument) and before != "--lab":
+            sys.exit("Error: a lab's URL goes after --lab, or in TEXSEL_LAB.")
     try:
         app(prog_name="texsel")
     except (TexselError, OSError) as error:

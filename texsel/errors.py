@@ -14,8 +14,10 @@ class InputError(TexselError, ValueError):
 
 def suggest(word: str, choices: Iterable[str], most: int = 12) -> str:
     """A sentence that offers the nearest of `choices`, or lists them."""
-    known = list(choices)
+    known = list(dict.fromkeys(choices))
     lowered = {choice.lower(): choice for choice in known}
+    if "," in word and word.split(",")[0].strip().lower() in lowered:
+        return f"For several, write a list: [{word}]."
     if near := get_close_matches(word.lower(), lowered, n=1):
         return f"Did you mean '{lowered[near[0]]}'?"
     if not known:

@@ -16,7 +16,7 @@ from texsel.report.tabular import write_csv
 from texsel.stimuli.geometry import check_geometry
 from texsel.stimuli.images import Fit, read_pixels, read_texture
 from texsel.stimuli.pairs import quantize_pair, texture_pairs
-from texsel.stimuli.sources import SUFFIXES, open_images
+from texsel.stimuli.sources import SUFFIXES, make_output_folder, open_images
 
 MAX_SIDE = 2048
 _PAIRS_AT_ONCE = 32
@@ -44,6 +44,7 @@ def write_stimuli(
     """Write `samples` pairs for each image, and their errors. Returns the number of pairs."""
     with ExitStack() as cleanup:
         originals = _checked(list(_find(sources, cleanup)), size, fit, model)
+        make_output_folder(out)
         records = []
         with progress.bar("Synthesis", len(originals) * samples, "pair") as bar:
             for batch in _batches(originals, max(1, _PAIRS_AT_ONCE // samples)):

@@ -48,6 +48,14 @@ def test_the_steps_apart_and_an_earlier_revision(lab, cli, folder):
     assert [path.stem for path in folder.glob("old/figures/*.png")] == ["sparseness"]
 
 
+def test_a_report_among_the_families_does_not_become_one(lab, cli, folder, monkeypatch):
+    monkeypatch.chdir(folder / "textures")
+    write_experiment(folder, measure__sparseness=None)
+    cli("run", "../experiment.yaml")
+    cli("synth", "brick", "--size", 32, "--scales", 2)
+    assert "revision 1: 0 new" in cli("plan", "../experiment.yaml")
+
+
 def test_names_stay_text(lab, cli, folder):
     name, model, family = "../<script>a\\b'%s é😀", "=cmd()[bold]", "$\\x$ <img> a'b"
     (folder / "textures/brick").rename(folder / "textures" / family)
@@ -82,8 +90,10 @@ def test_sql_only_reads(lab, cli, folder):
     ]:
         with pytest.raises(SystemExit, match=r"only reads|refused"):
             cli("sql", statement)
-    counted = "-- a comment\nselect count(*) AS n, sum(arm_number) AS n from arm;"
-    assert json.loads(cli("sql", counted, "--format", "json")) == [{"n": 1, "n_2": 1}]
+    counted = (
+        "-- a comment\nselect count(*) AS n, sum(arm_number) AS n, round(pi(), 2) AS e from arm;"
+    )
+    assert json.loads(cli("sql", counted, "--format", "json")) == [{"n": 1, "n_2": 1, "e": 3.14}]
 
 
 def test_quick_commands_do_not_import_torch(lab, folder):

@@ -27,7 +27,7 @@ def test_each_analysis_reaches_sql_and_the_report(lab, sql, cli, tmp_path):
         "models__net__train": {"stimuli": "classes", "size": 32, "epochs": 1},
         "sweep": {"seed": [0, 1, 2, 3]},
     }
-    texsel.populate(texsel.submit(write_experiment(tmp_path, **changes)).key)
+    texsel.populate(texsel.submit(write_experiment(tmp_path, **changes)))
     planned = texsel.submit(write_experiment(tmp_path, analyses=ANALYSES, **changes))
     assert planned.new == planned.tables["Finding"].new == 6
     assert texsel.status().experiments[0]["state"] == "incomplete"
@@ -53,3 +53,5 @@ def test_each_analysis_reaches_sql_and_the_report(lab, sql, cli, tmp_path):
     drawn = {path.stem for path in tmp_path.glob("tiny-report/figures/*.pdf")}
     assert drawn >= {"regression", "sparseness_fit", "accuracy", "agreement", "contrast"}
     assert (tmp_path / "tiny-report/findings.csv").exists()
+    texsel.tables.Sparseness.delete(prompt=False)
+    assert {row["analysis"] for row in sql("SELECT analysis FROM findings")} == {"kept"}

@@ -41,7 +41,7 @@ def run(folder, **changes):
     """The jobs computed in the six tables that it needs, which the plan must have foretold."""
     file = write_experiment(folder, **changes)
     planned = texsel.plan(file)
-    computed = texsel.populate(texsel.submit(file).key)
+    computed = texsel.populate(texsel.submit(file))
     assert computed == {name: jobs.new for name, jobs in planned.tables.items()}
     assert computed.pop("Training") == computed.pop("Finding") == 0
     return list(computed.values())
@@ -191,7 +191,7 @@ def test_a_flipped_bit_is_caught_and_other_jobs_go_on(lab, folder):
     state = texsel.status()
     assert len(Stimulus()) == 2 and len(tables.Sparseness()) == 1 and not ModulationIndex()
     assert [job["state"] for job in state.jobs] == ["failed"] and "grass1" in state.jobs[0]["error"]
-    path.write_bytes(whole)
+    texsel.submit(folder / "experiment.yaml")
     texsel.populate()
     state = texsel.status()
     assert state.experiments[0]["state"] == "complete" and not state.jobs
@@ -212,7 +212,30 @@ def test_deleting_leaves_other_experiments_whole_and_can_be_undone(lab, sql, fol
     assert [row["experiment"] for row in sql("SELECT * FROM layer_stats")] == ["other"] * 2
     Model.delete(prompt=False)
     assert not Arm() and not LayerStats()
+    assert "arms were deleted" in texsel.status().experiments[0]["state"]
     assert run(folder, name="other") == [0, 1, 2, 1, 1, 2]
+
+
+def test_a_misspelt_restriction_is_an_error_not_every_row(lab, folder):
+    run(folder)
+    with pytest.raises(TexselError, match="Experiment has no column 'name'"):
+        (Experiment & {"name": "other"}).delete(prompt=False)
+    with pytest.raises(TexselError, match="Did you mean 'layer'"):
+        LayerStats.Family & {"layr": "act1"}
+    assert len(Experiment()) == 1
+
+
+def test_deleting_a_computed_row_takes_its_descendants_and_no_others(lab, folder):
+    run(folder)
+    (Stimulus & (TextureFamily & {"family": "grass"})).delete(prompt=False)
+    assert [len(table()) for table in COMPUTED] == [2, 0, 1, 1, 0, 1, 0, 0]
+    assert run(folder) == [1, 0, 1, 1, 0, 2]
+    tables.Sparseness.delete(prompt=False)
+    assert run(folder) == [0, 0, 0, 0, 1, 2]
+    tables.Weights.delete(prompt=False)
+    assert run(folder) == [0, 1, 2, 1, 1, 2]
+    (Layer & {"layer": "act1"}).delete(prompt=False)
+    assert run(folder) == [0, 0, 0, 0, 0, 1] and len(Experiment()) == 1
 
 
 def test_the_published_tables_are_current(lab):

@@ -48,6 +48,16 @@ def test_a_lab_refuses_a_store_that_is_not_its_own(lab, folder):
         texsel.connect()
 
 
+def test_a_shared_store_stays_shared_whatever_the_umask(lab):
+    lab.store.root.chmod(0o2770)
+    umask = os.umask(0o077)
+    try:
+        path = lab.store.checked_path(lab.store.put_bytes(b"data"), "")
+    finally:
+        os.umask(umask)
+    assert [stat.S_IMODE(each.stat().st_mode) for each in (path.parent, path)] == [0o2770, 0o640]
+
+
 def test_the_embedded_server_is_private_and_stops_with_its_last_user(home):
     server, sockets = postmaster(home), session.current().connection.server.host
     assert server.net_connections("inet") == []

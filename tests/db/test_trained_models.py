@@ -88,6 +88,11 @@ def test_a_diverged_run_fails_clearly_and_stores_nothing(lab, folder):
     assert not (Training() or Weights() or list(lab.store.root.glob("checkpoints/*")))
 
 
+def test_weights_to_fine_tune_are_refused(lab, folder):
+    with pytest.raises(TexselError, match="cannot fine-tune"):
+        submit(folder, network() | {"weights": "mine.pt"})
+
+
 def test_training_on_noise_waits_for_it_and_needs_a_fresh_seed(lab, folder):
     with pytest.raises(TexselError, match="another seed"):
         submit(folder, network(stimuli="pairs"))
@@ -95,6 +100,8 @@ def test_training_on_noise_waits_for_it_and_needs_a_fresh_seed(lab, folder):
     assert Training.populate()["success_count"] == 0
     assert texsel.populate()["Training"] == 1 and len(Stimulus()) == 6
     assert Training.fetch1("training_images", "held_out_images") == (6, 3)
+    (Stimulus & Training.Shown.to_dicts()[0]).delete(prompt=False)
+    assert not Training() and not Weights() and len(Stimulus()) == 5
 
 
 def test_shmax_trains_each_shared_stage_once(lab, sql, folder):
@@ -115,12 +122,15 @@ def test_shmax_trains_each_shared_stage_once(lab, sql, folder):
     query = "SELECT population FROM layer_stats JOIN factors USING (arm) ORDER BY number"
     sparseness = [row["population"] for row in sql(query)]
     assert sparseness[0] < sparseness[1] < sparseness[2]
+    second = (Model.Base & {"base_depth": 2}).to_arrays("base_id")[0]
+    (Training & {"model_id": second}).delete(prompt=False)
+    assert len(Training()) == 1 and not Weights() and not sql(query)
 
 
 def test_a_two_path_shmax_shares_the_stages_below_its_split(lab, folder):
     submit(folder, shmax(0.15, 0.15, 0.1), name="plain")
     planned = submit(folder, shmax(0.15, 0.15, 0.1, two_paths=2), measure__sparseness=None)
-    assert texsel.populate(planned.key)["Training"] == 3 and len(Model()) == 5
+    assert texsel.populate(planned)["Training"] == 3 and len(Model()) == 5
     fields = dict(zip(*(Layer & Weights.proj()).to_arrays("layer", "receptive_field"), strict=True))
     assert fields == {"LAYER1": 19, "a": 99, "b": 99, "c": 51}
     assert texsel.populate()["Training"] == 2

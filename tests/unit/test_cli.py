@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import texsel
-from tests.samples import CLI, output, python, tile, write_image
+from tests.samples import CLI, python, tile, write_image
 from texsel.db.address import parse_address
 from texsel.demo import write_demo
 from texsel.errors import InputError
@@ -49,7 +49,9 @@ def test_an_error_is_a_message_without_a_traceback(tmp_path):
 
 
 def test_importing_connects_to_nothing(tmp_path):
-    output(python("import texsel.tables"))
+    for use in "populate", "to_pandas":
+        process = python(f"from texsel.tables import Stimulus; Stimulus.{use}()")
+        assert "Call texsel.connect() first" in process.communicate()[1]
     assert list(tmp_path.iterdir()) == []
 
 
@@ -61,6 +63,7 @@ def test_importing_connects_to_nothing(tmp_path):
         "mysql://me:hunter2/x@127.0.0.1:{port}/lab",
         "mysql://me:12#hunter2@127.0.0.1:{port}/lab",
         "mysq://me:hunter2@127.0.0.1:{port}/lab",
+        '"mysql://me:hunter2@127.0.0.1:{port}/lab"',
         "me:hunter2@127.0.0.1:{port}/lab",
     ],
 )
@@ -70,6 +73,13 @@ def test_a_password_is_never_shown(cli, capsys, tmp_path, url):
         cli("status", "--lab", url.format(port=deaf.getsockname()[1]))
     assert "hunter2" not in str(ended.value) + str(capsys.readouterr())
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("before", [[], ["--store"], ["--format"]])
+def test_a_misplaced_url_is_not_repeated(cli, capsys, before):
+    with pytest.raises(SystemExit, match="goes after --lab"):
+        cli("status", *before, "mysql://me:hunter2@127.0.0.1/lab")
+    assert "hunter2" not in str(capsys.readouterr())
 
 
 def test_a_url_is_decoded(monkeypatch):

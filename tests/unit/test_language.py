@@ -50,6 +50,7 @@ def arms(tmp_path):
         CLEAN.replace("10000", "1e4"),
         CLEAN.replace("10000", "10_000"),
         CLEAN.replace("size: 128", "size: 128.0"),
+        CLEAN.replace("size: 128", "size: 128x128"),
         CLEAN.replace("size: 128", "size: [128, 128], fit: squash, seed: 0"),
         CLEAN.replace("$weights", "'${weights}'"),
         CLEAN.replace(
@@ -94,7 +95,7 @@ def test_a_name_stays_as_written(arms, name):
         ("size: 128", "seed: -1", 5, "greater than or equal to 0"),
         ("size: 128", "seed: [1, 2]", 5, "use a sweep"),
         ("size: 128", "seed: 1e999999999", 5, "seed"),
-        ("$weights", "random", 12, "Nothing uses 'weights'"),
+        ("$weights", "random", 12, "Nothing that is measured uses 'weights'"),
         ("$weights", "$weight", 10, "Did you mean 'weights'"),
         ("- random", "- pretrained", 14, "lists pretrained twice"),
         ("- random", "- [a]", 14, "valid string"),
@@ -150,6 +151,20 @@ def test_a_model_is_swept_only_over_what_bears_on_it(arms):
     assert len(found) == 6
     assert found[1] == ("resnet", "size=64, weights=random", (64, 64))
     assert found[5] == ("other", "size=[64, 96]", (64, 96))
+
+
+def test_stimuli_that_a_model_never_sees_give_it_no_arms(arms):
+    text = CLEAN.replace("models:", "  extra: {use: noise_pairs, images: uiuc, seed: $s}\nmodels:")
+    text = text.replace("sweep:", "sweep:\n  s: [1, 2]")
+    with pytest.raises(SpecError, match="Nothing that is measured uses 's'"):
+        arms(text)
+    taught = text.replace("sweep:", "  small: {use: smcnn, train: {stimuli: extra}}\nsweep:")
+    assert [arm.label for arm in arms(taught)] == [
+        "weights=pretrained",
+        "weights=random",
+        "s=1",
+        "s=2",
+    ]
 
 
 def test_a_variable_can_be_part_of_a_path(arms):

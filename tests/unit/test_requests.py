@@ -82,6 +82,9 @@ def test_a_new_method_version_renews_its_descendants(folder, monkeypatch):
     ("changes", "message"),
     [
         ({"images__textures__path": "texture"}, r"line 4: .*Did you mean 'textures'"),
+        ({"images__textures__path": "~nobody-here/x"}, r"line 4: There is no folder"),
+        ({"stimuli__pairs__neighborhood": 4}, r"line 13: .*odd number"),
+        ({"models__net__layers": "act1, layer2"}, r"write a list"),
         ({"stimuli__pairs__size": 100}, r"line 11: .*side of 96 or 104"),
         ({"stimuli__pairs__per_family": 4}, r"has 3 different images, fewer than per_family: 4"),
         ({"stimuli__natural__count": 13}, r"has 12 different images"),

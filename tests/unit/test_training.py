@@ -127,3 +127,11 @@ def test_imagenets_layout_holds_out_val_and_never_a_training_image(folder):
     write_image(folder / "set/val/fur/a.JPEG", tile("grass", 22))
     with pytest.raises(InputError, match=r"fur/a\.JPEG is in no class"):
         split(folder / "set")
+
+
+@pytest.mark.parametrize(("other", "held_out"), [("Test", 1), ("valid", 1), ("extra", 3)])
+def test_a_sibling_of_train_never_becomes_more_classes(folder, other, held_out):
+    shutil.copytree(folder / "textures", folder / "set/train")
+    write_image(folder / "set" / other / "grass/a.png", tile("grass", 20))
+    classes = split(folder / "set")
+    assert len(classes) == 3 and sum(held for each in classes for _, held in each) == held_out

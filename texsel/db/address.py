@@ -17,6 +17,9 @@ _SCHEMES: dict[str, tuple[Backend, int]] = {
     "postgresql": ("postgresql", 5432),
     "postgres": ("postgresql", 5432),
 }
+# Path() turns "mysql://" into "mysql:/". Nothing like a URL may become a folder's name, since it
+# may hold a password.
+_URL = re.compile(r"\w\w:/|:[^/]*@")
 _FORM = (
     "Write mysql://USER:PASSWORD@HOST:PORT/DATABASE or postgresql://..., and percent-encode "
     "/ ? # [ ] in the password."
@@ -52,14 +55,16 @@ def parse_address(lab: str | Path | None = None, store: str | Path | None = None
     place = str(
         lab or os.environ.get("TEXSEL_LAB") or platformdirs.user_data_path("texsel") / "lab"
     )
-    # Path() turns "mysql://" into "mysql:/". Neither may become a folder named after a password.
-    if not re.match(r"\s*[\w+]{2,}:/|[^/]+:[^/]*@", place):
-        folder = Path(place).expanduser().resolve()
-        return Address(folder, folder / "store")
+    if not _URL.search(place):
+        return Address(_folder(place), _folder(place) / "store")
     store = store or os.environ.get("TEXSEL_STORE")
-    if store and "://" in str(store):
+    if store and _URL.search(str(store)):
         raise InputError("The store must be a folder, not a URL.")
-    return Address(_parse_url(place.strip()), Path(store).expanduser().resolve() if store else None)
+    return Address(_parse_url(place.strip(" \t\n'\"")), _folder(store) if store else None)
+
+
+def _folder(written: str | Path) -> Path:
+    return Path(os.path.expanduser(written)).resolve()  # noqa: PTH111 - it never raises
 
 
 def _parse_url(url: str) -> Server:

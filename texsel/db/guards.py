@@ -3,7 +3,7 @@
 import logging
 import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
@@ -21,7 +21,8 @@ with warnings.catch_warnings():
 from datajoint.errors import LostConnectionError
 from datajoint.settings import Config
 
-__all__ = ["Computed", "Connection", "dj"]
+__all__ = ["Computed", "Connection", "Manual", "Part", "dj"]
+NOT_CONNECTED = "No lab is connected. Call texsel.connect() first."
 _log = logging.getLogger("datajoint")
 
 
@@ -68,7 +69,10 @@ class Connection(dj.Connection):
         ):
             self.server = server
             self.conn_info["host"] = server.host
-            self._conn = self.adapter.connect(**self._build_connect_kwargs() | {"use_tls": None})
+            settings = self._build_connect_kwargs() | {"use_tls": None}
+            if server.backend == "mysql":  # PyMySQL would encode the password as Latin-1
+                settings["password"] = server.password.encode()
+            self._conn = self.adapter.connect(**settings)
         self._is_closed = False
         self.connection_id = self.adapter.get_connection_id(self._conn)
 
@@ -114,7 +118,49 @@ class Connection(dj.Connection):
                     self.query(f"SELECT {free}", reconnect=False)
 
 
-class Computed(dj.Computed):
+def _check_names(table: str, known: list[str], restriction: Any) -> None:
+    """DataJoint ignores names that it does not know, and would match, or delete, every row."""
+    names = (
+        [name.partition(".")[0] for name in restriction] if isinstance(restriction, Mapping) else []
+    )
+    if names and not set(names) & set(known):
+        raise InputError(f"{table} has no column '{names[0]}'. {suggest(names[0], known)}")
+
+
+class _Checked(dj.Table):
+    """Refuses a restriction that restricts nothing, and use before there is a lab."""
+
+    @property
+    def connection(self) -> Any:
+        if self._connection is None:
+            raise TexselError(NOT_CONNECTED)
+        return self._connection
+
+    @property
+    def heading(self) -> Any:
+        if self._heading is None and self.class_name not in self._base_tier_classes:
+            raise TexselError(NOT_CONNECTED)
+        return self._heading
+
+    def restrict(self, restriction: Any, *arguments: Any, **options: Any) -> Any:
+        _check_names(self.class_name, self.heading.names, restriction)
+        return super().restrict(restriction, *arguments, **options)
+
+    def delete(self, *arguments: Any, **options: Any) -> Any:
+        """By key: on MySQL, DataJoint's cascade misreads a restriction by another table."""
+        doomed = type(self)() & self.keys() if self.restriction else self
+        return super(_Checked, doomed).delete(*arguments, **options)
+
+
+class Manual(_Checked, dj.Manual):
+    pass
+
+
+class Part(_Checked, dj.Part):
+    pass
+
+
+class Computed(_Checked, dj.Computed):
     """A computed table whose `populate()` is safe by default.
 
     Jobs are reserved, so that workers never repeat each other. A worker holds a lock for as long
@@ -129,14 +175,7 @@ class Computed(dj.Computed):
                 "Python processes instead: they share the work by themselves."
             )
         for restriction in restrictions:
-            # DataJoint ignores a name that it does not know, and would compute everything.
-            if isinstance(restriction, dict) and restriction:
-                known = self.key_source.heading.names
-                if not restriction.keys() & known:
-                    name = next(iter(restriction))
-                    raise InputError(
-                        f"{self.class_name} has no key '{name}'. {suggest(name, known)}"
-                    )
+            _check_names(self.class_name, self.key_source.heading.names, restriction)
         # Reserving installs a signal handler, which only the main thread may do.
         options.setdefault("reserve_jobs", threading.current_thread() is threading.main_thread())
         for key in (self.jobs & "status in ('reserved', 'error')").keys():
@@ -144,6 +183,10 @@ class Computed(dj.Computed):
                 if abandoned and self._jobs_to_do((*restrictions, key)):
                     (self.jobs & key).delete_quick()
         return super().populate(*restrictions, **options)
+
+    def delete(self, *arguments: Any, **options: Any) -> Any:
+        """Takes along all that was computed from these rows, so that no two lineages mix."""
+        return super().delete(*arguments, **{"part_integrity": "cascade"} | options)
 
     def _job_lock(self, key: dict[str, Any]) -> AbstractContextManager[bool]:
         return self.connection.lock(self.table_name, key, wait=False)

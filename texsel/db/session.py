@@ -10,7 +10,7 @@ import pymysql
 
 from texsel.db.address import Address, Server
 from texsel.db.embedded import OWNER, EmbeddedServer
-from texsel.db.guards import Connection, dj
+from texsel.db.guards import NOT_CONNECTED, Connection, dj
 from texsel.db.store import Store, StoredArrays, StoreError
 from texsel.errors import TexselError
 
@@ -59,7 +59,7 @@ _current: Session | None = None
 
 def current() -> Session:
     if _current is None:
-        raise TexselError("No lab is connected. Call texsel.connect() first.")
+        raise TexselError(NOT_CONNECTED)
     return _current
 
 

@@ -3,8 +3,10 @@
 import hashlib
 import os
 import shutil
+import stat
 import uuid
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -14,6 +16,8 @@ import safetensors.numpy
 
 from texsel.digests import file_sha256
 from texsel.errors import TexselError
+
+_REMEDY = "Submit again if it is an image or weights of yours, or else restore it from a backup."
 
 
 class StoreError(TexselError):
@@ -27,8 +31,8 @@ class Store:
     def _path(self, sha256: str) -> Path:
         return self.root / sha256[:2] / sha256
 
-    def __contains__(self, sha256: str) -> bool:
-        return self._path(sha256).exists()
+    def has_whole(self, sha256: str) -> bool:
+        return self._path(sha256).exists() and file_sha256(self._path(sha256)) == sha256
 
     def put_file(self, source: Path, sha256: str) -> None:
         """Copy in a file that had this checksum when it was named."""
@@ -67,25 +71,28 @@ class Store:
         return path
 
     def _present(self, sha256: str, what: str) -> Path:
-        if sha256 not in self:
-            raise StoreError(f"{what} is missing: {self._path(sha256)}. Restore it from a backup.")
+        if not self._path(sha256).exists():
+            raise StoreError(f"{what} is missing: {self._path(sha256)}. {_REMEDY}")
         return self._path(sha256)
 
     @staticmethod
     def _check(path: Path, found: str, what: str) -> None:
         if found != path.name:
-            raise StoreError(
-                f"{what} is damaged: {path} does not match its checksum. Restore it from a backup."
-            )
+            raise StoreError(f"{what} is damaged: {path} does not match its checksum. {_REMEDY}")
 
 
 def _write(path: Path, fill: Callable[[BinaryIO], object]) -> None:
     """The file is on disk, under its final name, before any row can point at it."""
     partial = path.with_name(f"partial-{uuid.uuid4().hex}")
     try:
-        path.parent.mkdir(exist_ok=True)
+        # Whoever may use the store's root may use all of it, whatever this user's umask.
+        mode = stat.S_IMODE(path.parents[1].stat().st_mode)
+        with suppress(FileExistsError):
+            path.parent.mkdir()
+            path.parent.chmod(mode)
         try:
             with partial.open("xb") as target:
+                partial.chmod(mode & 0o644)
                 fill(target)
                 target.flush()
                 os.fsync(target.fileno())

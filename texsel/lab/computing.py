@@ -7,21 +7,27 @@ from typing import Any
 from texsel import progress
 from texsel.errors import TexselError
 from texsel.lab.opening import ensure_connected
-from texsel.lab.scope import latest_revisions, needed_by
+from texsel.lab.scope import find_experiment, latest_revisions, needed_by
+from texsel.lab.submission import Plan
 from texsel.tables.base import Row
 
 _POLL_SECONDS = 1
 _ERRORS_SHOWN = 5
 
 
-def populate(experiment: Row | None = None) -> dict[str, int]:
-    """Compute what the latest revisions lack, or what one revision does, given `submit(...).key`.
+def populate(experiment: str | Plan | None = None) -> dict[str, int]:
+    """Compute what every latest revision lacks, or one experiment: a name, or `submit`'s result.
 
     Returns the number of jobs that this call computed, by table. A job that another process
     holds is waited for. A job that fails stops nothing but its descendants, and is raised last.
     """
     ensure_connected()
-    scope = needed_by(experiment or latest_revisions().proj())
+    if isinstance(experiment, Plan):
+        scope = needed_by(experiment.key)
+    else:
+        scope = needed_by(
+            latest_revisions().proj() if experiment is None else find_experiment(experiment)
+        )
     failures: list[str] = []
     computed = {table.__name__: _fill(table(), keys, failures) for table, keys in scope.items()}
     if failures:
@@ -47,15 +53,17 @@ def _fill(table: Any, needed: Any, failures: list[str]) -> int:
     computed, announced = 0, False
     with progress.bar(table.class_name, len(needed - table.proj()), "job", leave=True) as bar:
         while keys:
-            before = bar.n
+            ended = 0
             for key in keys:
                 outcome = table.populate(key, suppress_errors=True, return_exception_objects=True)
                 computed += outcome["success_count"]
                 for _, error in outcome["error_list"]:
                     failed.append(key)
                     failures.append(f"{table.class_name}: {_cause(error)}")
-                bar.update(bool(outcome["error_list"]) or key in table)
-            if bar.n == before:
+                if outcome["error_list"] or key in table:
+                    ended += 1
+                    bar.update()
+            if not ended:
                 if not announced:
                     bar.write(f"Waiting for {len(keys)} jobs in other processes.", sys.stderr)
                     announced = True

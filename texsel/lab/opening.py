@@ -9,7 +9,7 @@ from texsel.db.guards import Connection, dj
 from texsel.db.store import StoreError
 from texsel.errors import TexselError
 from texsel.tables import COMPUTED, Lab, Model, schema
-from texsel.tables.views import VIEWS, create_view
+from texsel.tables.views import create_views
 
 FORMAT_VERSION = 1
 
@@ -78,8 +78,8 @@ def _create(connection: Connection) -> None:
     schema.activate(server.schema, connection=connection, create_tables=True)
     for table in COMPUTED:
         table.jobs  # noqa: B018 - declares the job table, which workers would otherwise race for
-    for view in VIEWS:
-        connection.query(create_view(view, name, server.backend))
+    for statement in create_views(name, server.backend):
+        connection.query(statement)
     Lab.insert1({"lab_id": uuid.uuid4().hex, "format_version": FORMAT_VERSION})
 
 

@@ -46,7 +46,7 @@ def _experiments() -> list[Row]:
         "done": (layers & LayerStats.proj(), "layer"),
         "analyses_left": (unfound, "subject_number"),
     }
-    rows = latest_revisions().proj("owner", "experiment", "method_versions")
+    rows = latest_revisions().proj("owner", "experiment", "method_versions", "arm_count")
     for name, (counted_rows, column) in counted.items():
         rows *= Experiment.aggr(counted_rows, **{name: f"count({column})"})
     return [
@@ -62,5 +62,7 @@ def _state(experiment: Row) -> str:
         return "needs a newer texsel"
     if any(version < VERSIONS[method] for method, version in versions):
         return "superseded: run it again"
+    if experiment["arms"] < experiment["arm_count"]:
+        return "arms were deleted: run it again"
     complete = experiment["done"] == experiment["layers"] and not experiment["analyses_left"]
     return "complete" if complete else "incomplete"

@@ -73,7 +73,7 @@ def submit(file: str | Path) -> Plan:
         ensure_connected()
         graph, files = requests.graph, store()
         _check_new_files(graph)
-        missing = [sha256 for sha256 in graph.files if sha256 not in files]
+        missing = [sha256 for sha256 in graph.files if not files.has_whole(sha256)]
         with progress.bar("Copying into the store", len(missing), "file") as bar:
             for sha256 in missing:
                 files.put_file(graph.files[sha256], sha256)
@@ -82,10 +82,9 @@ def submit(file: str | Path) -> Plan:
         # Submitters take turns for this short step, so they neither deadlock nor share a revision.
         with connection.lock("submit"), connection.transaction:
             planned = _plan(requests)
-            if not Experiment & planned.key:
-                for name in _REQUEST_TABLES.split():
-                    _insert(_table(name), graph.rows[name].values())
-                _record(requests, planned.key)
+            for name in _REQUEST_TABLES.split():  # also brings back rows that somebody deleted
+                _insert(_table(name), graph.rows[name].values())
+            _record(requests, planned.key)
         return planned
 
 
@@ -147,8 +146,6 @@ def _plan(requests: "Requests") -> Plan:
     key = {"experiment_id": content_id(user(), requests.name)}
     latest = (Experiment & key).proj("content_id").to_dicts(order_by="revision DESC", limit=1)
     unchanged = bool(latest) and latest[0]["content_id"] == _content_id(requests)
-    # Deleting a model takes its arms along, and a new revision then brings them back.
-    unchanged = unchanged and len(Arm & latest[0]) == len(requests.outcomes)
     revision = (latest[0]["revision"] if latest else 0) + (not unchanged)
     return Plan(
         requests.name, revision, len(requests.outcomes), counts, key | {"revision": revision}
@@ -172,9 +169,10 @@ def _record(requests: "Requests", key: Row) -> None:
         "yaml_lines": requests.text.split("\n"),
         "method_versions": requests.graph.methods,
         "content_id": _content_id(requests),
+        "arm_count": len(requests.outcomes),
         "submitted": runs.now(),
     }
-    Experiment.insert1(key | described)
+    _insert(Experiment, [key | described])
     labels = {i: name for each in requests.outcomes for i, name in each.family_names.items()}
     _insert(
         Experiment.Family, (key | {"family_id": i, "family_label": n} for i, n in labels.items())

@@ -48,7 +48,7 @@ def sparseness_fit(layers: Layers) -> Findings:
     estimates = {kind: correlation(*both) for kind, both in points.items()}
     for kind, (x, y) in points.items():
         if len(np.unique(x)) >= 3:
-            terms = np.polynomial.Polynomial.fit(x, y, 2).convert().coef.tolist()
+            terms = np.polynomial.Polynomial.fit(x, y, 2).convert().coef.real.tolist()
             estimates |= {f"{kind}_x{power}": Estimate(term) for power, term in enumerate(terms)}
     return Findings(estimates, points)
 

@@ -3,9 +3,10 @@
 import base64
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import matplotlib.style
@@ -18,11 +19,11 @@ from texsel.report import modulation_figures, sparseness_figures, style, trainin
 from texsel.report.analysis_figures import DRAWINGS
 from texsel.report.content import DETAILED_ARMS, Content, read_content
 from texsel.report.tabular import finding, headline, readable, write_csv
+from texsel.stimuli.sources import make_output_folder
 from texsel.tables.base import Row
 
 _DPI = 160
 _TABLE_ROWS = 2000
-_FIGURES = "overview stimuli sample_units layers families sparseness tornado learning filters"
 
 
 def write_report(
@@ -40,9 +41,11 @@ def write_report(
 def write_revision(key: Row, folder: str | Path | None) -> Path:
     content = read_content(key)
     out = Path(folder or default_folder(content.experiment["experiment"]))
-    (out / "figures").mkdir(parents=True, exist_ok=True)
+    make_output_folder(out)
+    make_output_folder(out / "figures")
+    drawings = _drawings(content)
     # An earlier revision's files must not pass for this one's.
-    for name in *_FIGURES.split(), *DRAWINGS:
+    for name in drawings:
         for suffix in "png", "pdf":
             (out / "figures" / f"{name}.{suffix}").unlink(missing_ok=True)
     for view, rows in content.views.items():
@@ -52,7 +55,11 @@ def write_revision(key: Row, folder: str | Path | None) -> Path:
                 write_csv(file, list(rows[0]), (list(row.values()) for row in rows))
     with matplotlib.style.context(["default", style.SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # names in other scripts
-        figures = {name: _save(draw(), out / "figures" / name) for name, draw in _drawings(content)}
+        figures = {
+            name: _save(draw(shown), out / "figures" / name)
+            for name, (draw, shown) in drawings.items()
+            if shown
+        }
     page = out / "report.html"
     page.write_text(_render(content, figures), encoding="utf-8")
     return page
@@ -68,13 +75,14 @@ def default_folder(experiment: str) -> str:
     )
 
 
-def _drawings(content: Content) -> Iterator[tuple[str, Callable[[], Figure]]]:
+def _drawings(content: Content) -> dict[str, tuple[Callable[[Any], Figure], Sequence[Any]]]:
+    """Every figure's function, and what this experiment has for it to draw."""
     detailed = content.arms[:DETAILED_ARMS]
     modulated = [arm for arm in detailed if arm.families]
     sparse = [arm for arm in detailed if "lifetime_percentiles" in arm.arrays[0]]
-    if content.examples:
-        yield "stimuli", partial(modulation_figures.stimuli, content.examples, content.is_control)
-    drawn = {
+    stimuli = partial(modulation_figures.stimuli, is_control=content.is_control)
+    return {
+        "stimuli": (stimuli, content.examples),
         "overview": (modulation_figures.overview, [arm for arm in content.arms if arm.families]),
         "sample_units": (modulation_figures.sample_units, modulated),
         "layers": (modulation_figures.layers, modulated),
@@ -83,11 +91,8 @@ def _drawings(content: Content) -> Iterator[tuple[str, Callable[[], Figure]]]:
         "tornado": (sparseness_figures.tornado, [arm for arm in sparse if arm.families]),
         "learning": (training_figures.learning, [arm for arm in detailed if arm.curve]),
         "filters": (training_figures.filters, [a for a in detailed if a.filters is not None]),
+        **{kind: (draw, content.subjects.get(kind, [])) for kind, draw in DRAWINGS.items()},
     }
-    yield from ((name, partial(draw, arms)) for name, (draw, arms) in drawn.items() if arms)
-    for kind, subjects in content.subjects.items():
-        if kind in DRAWINGS:
-            yield kind, partial(DRAWINGS[kind], subjects)
 
 
 def _save(figure: Figure, stem: Path) -> dict[str, str | int]:

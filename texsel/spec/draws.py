@@ -4,6 +4,10 @@ from texsel.digests import content_id
 from texsel.errors import InputError
 from texsel.stimuli.sources import ImageFile, ImageSet
 
+Classes = dict[str, list[ImageFile]]
+_TRAINING_FOLDERS = "train", "training"
+_TESTING_FOLDERS = "val", "valid", "validation", "dev", "test", "testing"
+
 
 def _shuffled(files: list[ImageFile], seed: int) -> list[ImageFile]:
     """The different files, in an order that does not depend on which others there are."""
@@ -24,30 +28,38 @@ def draw(
     return sorted(distinct[:count], key=lambda file: file.sha256)
 
 
+def _sides(folders: Classes) -> tuple[Classes, Classes | None]:
+    """The classes to train on, and those that the set itself keeps apart for testing, if any."""
+    tops: dict[str, Classes] = {}
+    for name, files in folders.items():
+        top, _, rest = name.partition("/")
+        tops.setdefault(top.lower(), {})[rest] = files
+    nested = {top: classes for top, classes in tops.items() if "" not in classes}
+    taught = next((nested[top] for top in _TRAINING_FOLDERS if top in nested), None)
+    if taught is None:
+        return folders, None
+    tested = next((nested[top] for top in _TESTING_FOLDERS if top in nested), None)
+    for unknown in sorted((tested or {}).keys() - taught.keys()):
+        raise InputError(
+            f"{(tested or {})[unknown][0].shown} is in no class that the training folder has. "
+            "Give both the same sub-folders."
+        )
+    return taught, tested
+
+
 def split_classes(
     images: ImageSet, most: int | None, share: float, seed: int
 ) -> list[list[tuple[ImageFile, bool]]]:
     """Each class's images, with whether they are held out. No image is on both sides."""
-    folders = images.by_folder()
-    sides: dict[str, dict[str, list[ImageFile]]] = {}
-    for name, files in folders.items():
-        top, _, rest = name.partition("/")
-        sides.setdefault(top.lower(), {})[rest] = files
+    folders, tested = _sides(images.by_folder())
     classes = []
-    if "train" in sides and "val" in sides and "" not in sides["train"]:
-        for unknown in sorted(sides["val"].keys() - sides["train"].keys()):
-            raise InputError(
-                f"{sides['val'][unknown][0].shown} is in no class that train/ has. "
-                "Sort val/ into the same sub-folders as train/."
-            )
-        for name, files in sides["train"].items():
-            tests = _shuffled(sides["val"].get(name, []), seed)
-            classes.append((_shuffled(files, seed)[:most], tests[:most]))
-    else:
-        for files in folders.values():
-            drawn = _shuffled(files, seed)[:most]
-            tested = min(round(share * len(drawn)), len(drawn) - 1)
-            classes.append((drawn[tested:], drawn[:tested]))
+    for name, files in folders.items():
+        drawn = _shuffled(files, seed)[:most]
+        if tested is None:
+            count = min(round(share * len(drawn)), len(drawn) - 1)
+            classes.append((drawn[count:], drawn[:count]))
+        else:
+            classes.append((drawn, _shuffled(tested.get(name, []), seed)[:most]))
     taught = {file.sha256 for lessons, _ in classes for file in lessons}
     classes.sort(key=lambda sides: [file.sha256 for file in sides[0]])
     return [

@@ -29,6 +29,8 @@ def _listed(value: Any) -> Any:
 
 
 def _square(size: Any) -> Any:
+    if isinstance(size, str) and "x" in size:
+        return size.split("x")
     return [size, size] if isinstance(size, str | int) else size
 
 

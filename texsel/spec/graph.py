@@ -1,5 +1,6 @@
 """The request rows that an experiment needs, each under the id of its recipe."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -52,4 +53,4 @@ def blame(document: Document, *location: str | int) -> Iterator[None]:
 
 def locate(document: Document, written: str) -> Path:
     """A path as written in the file, which is relative to the file."""
-    return document.path.parent / Path(written).expanduser()
+    return document.path.parent / os.path.expanduser(written)  # noqa: PTH111 - it never raises

@@ -1,6 +1,6 @@
 """The part of the experiment language that declares models and their training."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
@@ -102,8 +102,7 @@ class Shmax(Model):
         list[Annotated[Rate, Field(gt=0, lt=1)]], Field(min_length=1, max_length=5)
     ] = [0.15, 0.15, 0.1, 0.1, 0.1]  # noqa: RUF012
     """Lambda (Eq. 1) for each layer, from the bottom. A shorter list makes fewer layers."""
-    weights: Literal["trained", "random"] = "trained"
-    """`random` keeps dictionaries of white noise."""
+    weights: ClassVar[str] = "trained"  # random atoms never reach lambda above the first layer
     colour: bool = False
     """Take colour input, not grey."""
     two_paths: Small | None = None

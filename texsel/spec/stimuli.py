@@ -103,7 +103,8 @@ class StimulusResolver:
 
     def _pairs(self, arm: Arm, name: str, spec: NoisePairs, images: ImageSet) -> Resolved:
         if isinstance(spec, TexturePairs):
-            with blame(arm.document, "stimuli", name, "size"):
+            culprit = "size" if spec.neighborhood % 2 else "neighborhood"
+            with blame(arm.document, "stimuli", name, culprit):
                 check_geometry(*spec.size, spec.scales, spec.orientations, spec.neighborhood)
         names: dict[str, str] = {}
         with blame(arm.document, "images", spec.images, "path"):
@@ -124,8 +125,7 @@ class StimulusResolver:
             pairs = sum(self._graph.rows["StimulusRequest"][each]["pairs"] for each in members)
             if pairs > MAX_PAIRS:
                 raise InputError(f"That is {pairs:,} pairs; the limit is {MAX_PAIRS:,}. Use fewer.")
-        parameters = spec.model_dump(exclude={"use", "images", "per_family"})
-        row = self._graph.recipe("stimulus_set", spec.use, parameters, members)
+        row = self._graph.recipe("stimulus_set", spec.use, _recipe(spec), members)
         set_id = row["stimulus_set_id"]
         self._graph.add("StimulusSet", set_id, row | {"set_size": pairs})
         for family_id, stimulus_id in zip(sorted(names), members, strict=True):
@@ -155,8 +155,7 @@ class StimulusResolver:
                 f"{MAX_FAMILY_PIXELS:,} pixels. Use fewer, or a smaller size."
             )
         originals = [file.sha256 for file in chosen]
-        parameters = spec.model_dump(exclude={"use", "images", "per_family"})
-        row = self._graph.recipe("stimulus", spec.use, parameters, family_id, originals)
+        row = self._graph.recipe("stimulus", spec.use, _recipe(spec), family_id, originals)
         key = {"family_id": family_id, "stimulus_id": row["stimulus_id"]}
         self._graph.add("StimulusRequest", row["stimulus_id"], row | key | {"pairs": pairs})
         for image_id in originals:
@@ -170,3 +169,8 @@ class StimulusResolver:
 
         self._graph.checks["StimulusRequest", row["stimulus_id"]] = check
         return row["stimulus_id"]
+
+
+def _recipe(spec: NoisePairs) -> Row:
+    """The parameters that shape a pair. The others only choose the originals."""
+    return spec.model_dump(exclude={"use", "images", "per_family"})

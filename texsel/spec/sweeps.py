@@ -59,13 +59,15 @@ def expand(document: Document) -> list[Arm]:
     if not isinstance(models, dict) or not models:
         validate(document)  # raises, and says what is wrong
     assert isinstance(models, dict)
-    common = _mentioned(document, {k: v for k, v in shared.items() if k not in _UNSWEPT}, (), sweep)
-    mentioned = {
-        name: common | _mentioned(document, model, ("models", name), sweep)
-        for name, model in models.items()
-    }
+    _mentioned(document, {k: v for k, v in document.data.items() if k not in _UNSWEPT}, sweep)
+    mentioned = {}
+    for name, model in models.items():
+        bearing = [model, shared.get("measure")]
+        for section in "stimuli", "images":
+            bearing += _named_by(bearing, shared.get(section), sweep)
+        mentioned[name] = _mentioned(document, bearing, sweep)
     for unused in sweep.keys() - set().union(*mentioned.values()):
-        message = f"Nothing uses '{unused}'. Write ${unused} where its values belong, or remove it."
+        message = f"Nothing that is measured uses '{unused}'. Write ${unused} or remove it."
         raise document.error(("sweep", unused), message)
     runs = sum(math.prod(len(sweep[v]) for v in variables) for variables in mentioned.values())
     if runs > MAX_RUNS:
@@ -76,7 +78,8 @@ def expand(document: Document) -> list[Arm]:
         variables = [variable for variable in sweep if variable in mentioned[name]]
         for picks in itertools.product(*(range(len(sweep[v])) for v in variables)):
             chosen = dict(zip(variables, picks, strict=True))
-            filled = _fill(document, shared | {"models": {name: model}}, sweep, chosen)
+            unreached = dict.fromkeys(sweep, 0)  # stimuli that this model never sees
+            filled = _fill(document, shared | {"models": {name: model}}, sweep, unreached | chosen)
             factors = {variable: _text(sweep[variable][i]) for variable, i in chosen.items()}
             arms.append(Arm(name, factors, validate(filled), filled))
             if len(arms[-1].label) > MAX_LABEL_LENGTH:
@@ -123,11 +126,20 @@ def _strings(value: Any, location: Location) -> Iterator[tuple[Location, str]]:
             yield from _strings(item, (*location, key))
 
 
-def _mentioned(
-    document: Document, value: Any, start: Location, sweep: Mapping[str, Any]
-) -> set[str]:
+def _named_by(users: list[Any], section: Any, sweep: Mapping[str, Any]) -> list[Any]:
+    """The entries of `section` that `users` may name, directly or through a variable."""
+    if not isinstance(section, dict):
+        return [section]
+    texts = [text for _, text in _strings(users, ())]
+    swept = [sweep[match[1] or match[2]] for text in texts for match in VARIABLE.finditer(text)]
+    names = {*texts, *(text for _, text in _strings(swept, ()))}
+    assembled = any("${" in text and not VARIABLE.fullmatch(text) for text in texts)
+    return [entry for name, entry in section.items() if assembled or name in names]
+
+
+def _mentioned(document: Document, value: Any, sweep: Mapping[str, Any]) -> set[str]:
     names = set()
-    for location, text in _strings(value, start):
+    for location, text in _strings(value, ()):
         for match in VARIABLE.finditer(text):
             if (name := match[1] or match[2]) not in sweep:
                 hint = suggest(name, sweep) if sweep else "Give its values under 'sweep'."

@@ -81,6 +81,11 @@ class WeightsResolver:
             if origin == "trained":
                 raise InputError("Trained weights need a 'train' section. Add one.")
             written = spec.weights or origin
+            if spec.train and written not in arm.factors.values():  # unless a sweep compares them
+                raise InputError(
+                    "Training starts from random weights, and cannot fine-tune these. "
+                    "Remove 'weights' or 'train'."
+                )
             path = locate(arm.document, written) if origin == "file" else network.pretrained_file()
             digest = self._digest(path, written)
             if network.variant and matconvnet.is_matlab_file(path):

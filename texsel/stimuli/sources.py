@@ -25,6 +25,7 @@ SUFFIXES |= {".gif", ".webp", ".jfif", ".jpe"}
 # Skipping these as if they were notes would silently shrink a family.
 UNREADABLE = {".heic", ".heif", ".avif", ".jp2", ".jxl", ".exr", ".dng", ".cr2", ".cr3", ".nef"}
 UNREADABLE |= {".arw", ".orf", ".raf"}
+_OUTPUT_MARKER = ".texsel-output"
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "__pycache__", "$RECYCLE.BIN"}
 
 
@@ -97,6 +98,13 @@ def open_images(origin: Path) -> Iterator[ImageSet]:
         yield images
 
 
+def make_output_folder(folder: Path) -> None:
+    """A folder for texsel's own images, which a set that lies around it will then leave out."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if not any(folder.iterdir()):
+        (folder / _OUTPUT_MARKER).touch()
+
+
 def _text(name: str) -> str:
     """One spelling of a name, whichever system wrote it."""
     return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="replace"))
@@ -157,7 +165,8 @@ def _is_image(name: PurePosixPath) -> bool:
 
 
 def _collect(origin: Path, entries: Iterator[_Entry], scratch: Path) -> ImageSet:
-    files, folders, unpacked = [], set[PurePosixPath](), 0
+    files, unpacked = [], 0
+    folders, outputs = set[PurePosixPath](), set[PurePosixPath]()
     for count, entry in enumerate(entries, 1):
         unpacked += 0 if isinstance(entry.content, Path) else entry.size
         if count > MAX_FILES or unpacked > MAX_ARCHIVE_BYTES:
@@ -165,6 +174,8 @@ def _collect(origin: Path, entries: Iterator[_Entry], scratch: Path) -> ImageSet
                 f"{origin} is too large: an image set holds at most {MAX_FILES:,} files, and an "
                 f"archive at most {MAX_ARCHIVE_BYTES >> 30} GiB. Name a part of it."
             )
+        if entry.name.name == _OUTPUT_MARKER and entry.name.parent.name:
+            outputs.add(entry.name.parent)
         if any(_is_clutter(part) for part in entry.name.parts):
             continue
         shown = str(origin / entry.name)
@@ -181,6 +192,8 @@ def _collect(origin: Path, entries: Iterator[_Entry], scratch: Path) -> ImageSet
             if not isinstance(path, Path):
                 path = _unpack(path(), scratch / str(count))
             files.append(ImageFile(entry.name, shown, path, file_sha256(path)))
+    files = [file for file in files if outputs.isdisjoint(file.name.parents)]
+    folders = {each for each in folders if outputs.isdisjoint([each, *each.parents])}
     if not files:
         raise InputError(f"{origin} holds no images. texsel reads {', '.join(sorted(SUFFIXES))}.")
     return ImageSet(origin, sorted(files, key=lambda file: file.name), folders)

@@ -5,18 +5,24 @@ from typing import Any
 
 import numpy as np
 
-from texsel.db.guards import dj
+from texsel.db.guards import Manual, Part
 from texsel.tables.base import Computation, Row, Run, at_our_version, schema, store  # noqa: F401
 from texsel.tables.layer_stats import LayerStats, StatsRequest  # noqa: F401
 from texsel.tables.models import Layer  # noqa: F401
-from texsel.tables.stimuli import Stimulus, StimulusRequest, StimulusSet, read_originals
+from texsel.tables.stimuli import (
+    Stimulus,
+    StimulusRequest,
+    StimulusSet,
+    read_originals,
+    stimulus_keys,
+)
 from texsel.tables.training import Training
 
 _METHODS = "ranking", "regression", "sparseness_fit", "accuracy", "agreement", "contrast"
 
 
 @schema
-class Analysis(dj.Manual):
+class Analysis(Manual):
     definition = """
     # A request for one analysis of one subject
     analysis_id         : varchar(32)
@@ -26,7 +32,7 @@ class Analysis(dj.Manual):
     analysis_parameters : json
     """
 
-    class Input(dj.Part):
+    class Input(Part):
         definition = """
         # The layers that it reads. Those of a contrast alternate first, second
         -> master
@@ -36,7 +42,7 @@ class Analysis(dj.Manual):
         -> Layer
         """
 
-    class Pairs(dj.Part):
+    class Pairs(Part):
         definition = """
         # The stimuli that it reads
         -> master
@@ -56,7 +62,19 @@ class Finding(Computation):
     """
     run_column = "finding_run"
 
-    class Estimate(dj.Part):
+    class Shown(Part):
+        definition = """
+        -> master
+        -> Stimulus
+        """
+
+    class Read(Part):
+        definition = """
+        -> master
+        -> LayerStats
+        """
+
+    class Estimate(Part):
         definition = """
         -> master
         term            : varchar(64)
@@ -100,7 +118,9 @@ class Finding(Computation):
             {"term": term, "term_number": number} | vars(estimate)
             for number, (term, estimate) in enumerate(found.estimates.items(), 1)
         ]
-        return {"finding_arrays": store().put_arrays(found.points)}, {"Estimate": rows}
+        read = (LayerStats & (Analysis.Input & key)).keys()
+        parts = {"Estimate": rows, "Read": read, "Shown": stimulus_keys(families)}
+        return {"finding_arrays": store().put_arrays(found.points)}, parts
 
 
 def _layers(key: Row) -> list[Row]:

@@ -9,7 +9,7 @@ import platform
 from typing import Any, ClassVar
 
 from texsel.db import guards, runs, session
-from texsel.db.guards import dj
+from texsel.db.guards import Manual, dj
 from texsel.db.store import Store
 from texsel.spec.methods import VERSIONS
 
@@ -18,7 +18,7 @@ schema = dj.Schema()
 
 
 @schema
-class Lab(dj.Manual):
+class Lab(Manual):
     definition = """
     # The lab itself, in one row
     lab_id         : varchar(32)  # random; the store has a marker of the same name
@@ -28,7 +28,7 @@ class Lab(dj.Manual):
 
 
 @schema
-class Run(dj.Manual):
+class Run(Manual):
     definition = """
     # A process that computed rows
     run_id               : varchar(32)

@@ -1,6 +1,6 @@
 """Experiments: the names that people give to results, which are themselves nameless."""
 
-from texsel.db.guards import dj
+from texsel.db.guards import Manual, Part
 from texsel.tables.analyses import Analysis  # noqa: F401
 from texsel.tables.base import schema
 from texsel.tables.layer_stats import StatsRequest  # noqa: F401
@@ -8,7 +8,7 @@ from texsel.tables.stimuli import TextureFamily  # noqa: F401
 
 
 @schema
-class Experiment(dj.Manual):
+class Experiment(Manual):
     definition = """
     # One revision of an experiment file
     experiment_id   : varchar(32)   # hash of owner and name
@@ -19,10 +19,11 @@ class Experiment(dj.Manual):
     yaml_lines      : json
     method_versions : json
     content_id      : varchar(32)   # hash of the text, and of all that it resolved to
+    arm_count       : int32
     submitted       : datetime      # UTC
     """
 
-    class Family(dj.Part):
+    class Family(Part):
         definition = """
         -> master
         -> TextureFamily
@@ -30,7 +31,7 @@ class Experiment(dj.Manual):
         family_label : varchar(255)  # its folder in this revision
         """
 
-    class Subject(dj.Part):
+    class Subject(Part):
         definition = """
         # One subject of one named analysis
         -> master
@@ -43,7 +44,7 @@ class Experiment(dj.Manual):
 
 
 @schema
-class Arm(dj.Manual):
+class Arm(Manual):
     definition = """
     # One model under one choice of the swept values that bear on it
     -> Experiment
@@ -54,7 +55,7 @@ class Arm(dj.Manual):
     arm        : varchar(4000)  # the swept values, or default
     """
 
-    class Factor(dj.Part):
+    class Factor(Part):
         definition = """
         -> master
         factor        : varchar(64)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from texsel.db.guards import dj
+from texsel.db.guards import Manual, Part
 from texsel.tables.base import Computation, Row, Run, at_our_version, schema, store  # noqa: F401
 from texsel.tables.measures import Measurement, ModulationIndex, Sparseness  # noqa: F401
 from texsel.tables.models import Layer, Readout  # noqa: F401
@@ -11,7 +11,7 @@ from texsel.tables.stimuli import StimulusSet, TextureFamily  # noqa: F401
 
 
 @schema
-class StatsRequest(dj.Manual):
+class StatsRequest(Manual):
     definition = """
     # A request to pool measurements into the layers of a readout
     -> Readout
@@ -22,15 +22,28 @@ class StatsRequest(dj.Manual):
     stats_parameters : json
     """
 
-    class Input(dj.Part):
+    class Input(Part):
         definition = """
         -> master
         -> Measurement
         """
 
 
-def _by_sublayer(part: Any, inputs: Any, column: str) -> Row:
-    return {row["sublayer"]: row[column] for row in (part & inputs).proj(column).to_dicts()}
+def _members(key: Row) -> dict[str, list[str]]:
+    """The sublayers of this layer, and of the two layers that it is tested against."""
+    depth = (Layer & key).fetch1("depth")
+    readout = Layer.proj("depth") * Layer.Sublayer & {"readout_id": key["readout_id"]}
+    depths = {"this": depth} | ({"previous": depth - 1, "first": 1} if depth > 1 else {})
+    return {
+        role: list((readout & {"depth": at}).to_arrays("sublayer", order_by="sublayer_order"))
+        for role, at in depths.items()
+    }
+
+
+def _measured(table: Any, inputs: Any, names: list[str]) -> list[Row]:
+    """The arrays of some sublayers, or none if that measure was not asked for."""
+    rows = {row["sublayer"]: row for row in (table.Sublayer & inputs).to_dicts()}
+    return [rows[name][f"{table.method}_arrays"].load() for name in names if rows]
 
 
 @schema
@@ -41,6 +54,8 @@ class LayerStats(Computation):
     -> Layer
     ---
     -> Run.proj(stats_run='run_id')
+    -> [nullable] ModulationIndex.proj(modulation_probe='probe_id', modulation_id='measurement_id')
+    -> [nullable] Sparseness.proj(sparseness_probe='probe_id', sparseness_id='measurement_id')
     units                          : int64            # twice the elements of a signed sublayer
     signed_layer                   : bool             # some sublayer was half-wave rectified
     silent_units = null            : int64            # silent for every pair, and excluded
@@ -63,7 +78,7 @@ class LayerStats(Computation):
     """
     run_column = "stats_run"
 
-    class Family(dj.Part):
+    class Family(Part):
         definition = """
         -> master
         -> TextureFamily
@@ -79,50 +94,35 @@ class LayerStats(Computation):
         ready = (StatsRequest & at_our_version("stats", "layer_stats")) - waiting
         return ready.proj() * Layer.proj()
 
-    def make_fetch(self, key: Row) -> tuple[Row, dict[str, list[str]], Row, Row, list[str], bool]:
-        inputs = StatsRequest.Input & key
-        depth = (Layer & key).fetch1("depth")
-        readout = Layer.proj("depth") * Layer.Sublayer & {"readout_id": key["readout_id"]}
-        depths = {"this": depth} | ({"previous": depth - 1, "first": 1} if depth > 1 else {})
-        members = {
-            role: list((readout & {"depth": at}).to_arrays("sublayer", order_by="sublayer_order"))
-            for role, at in depths.items()
-        }
-        read = UnitResponse.Sublayer & inputs & [{"sublayer": name} for name in members["this"]]
-        families = StimulusSet.Family & (Probe & inputs)
-        return (
-            (StatsRequest & key).fetch1("stats_parameters"),
-            members,
-            _by_sublayer(ModulationIndex.Sublayer, inputs, "modulation_arrays"),
-            _by_sublayer(Sparseness.Sublayer, inputs, "sparseness_arrays"),
-            sorted(families.to_arrays("family_id")),
-            any(read.to_arrays("signed_response")),
-        )
+    def make_fetch(self, key: Row) -> tuple[Row, Row]:
+        sources = {}
+        for table in ModulationIndex, Sparseness:
+            for found in (table & (StatsRequest.Input & key)).keys():
+                sources[f"{table.method}_probe"] = found["probe_id"]
+                sources[f"{table.method}_id"] = found["measurement_id"]
+        return (StatsRequest & key).fetch1("stats_parameters"), sources
 
-    def make_compute(
-        self,
-        key: Row,
-        parameters: Row,
-        members: dict[str, list[str]],
-        modulation: Row,
-        sparseness: Row,
-        families: list[str],
-        signed: bool,
-    ) -> tuple[Row, Row]:
+    def make_compute(self, key: Row, parameters: Row, sources: Row) -> tuple[Row, Row]:
         from texsel.measures import sublayers
         from texsel.measures.layers import summarize_layer
 
+        inputs, members = StatsRequest.Input & key, _members(key)
         indices = {
-            role: [sublayers.Modulation(**modulation[name].load()) for name in names if modulation]
+            role: [
+                sublayers.Modulation(**each) for each in _measured(ModulationIndex, inputs, names)
+            ]
             for role, names in members.items()
         }
-        sparse = [
-            sublayers.Sparseness(**sparseness[n].load()) for n in members["this"] if sparseness
-        ]
+        sparse = [sublayers.Sparseness(**s) for s in _measured(Sparseness, inputs, members["this"])]
         summary = summarize_layer(indices.pop("this"), sparse, indices, **parameters)
+        families = sorted((StimulusSet.Family & (Probe & inputs)).to_arrays("family_id"))
         rows = [
             {"family_id": family} | {name: each[i] for name, each in summary.families.items()}
             for i, family in enumerate(families)
         ]
-        master = {"signed_layer": signed, "stats_arrays": store().put_arrays(summary.arrays)}
-        return summary.figures | master, {"Family": rows}
+        read = UnitResponse.Sublayer & inputs & [{"sublayer": name} for name in members["this"]]
+        master = {
+            "signed_layer": any(read.to_arrays("signed_response")),
+            "stats_arrays": store().put_arrays(summary.arrays),
+        }
+        return summary.figures | sources | master, {"Family": rows}

@@ -3,13 +3,13 @@
 from typing import Any
 
 from texsel import progress
-from texsel.db.guards import dj
+from texsel.db.guards import Manual, Part
 from texsel.tables.base import Computation, Row, Run, at_our_version, schema, store  # noqa: F401
 from texsel.tables.responses import Probe, UnitResponse  # noqa: F401
 
 
 @schema
-class Measurement(dj.Manual):
+class Measurement(Manual):
     definition = """
     # A request for one measure of a probe's responses
     -> Probe
@@ -59,7 +59,7 @@ class ModulationIndex(_Measure):
     run_column = "modulation_run"
     method = "modulation"
 
-    class Sublayer(dj.Part):
+    class Sublayer(Part):
         definition = """
         -> master
         sublayer                    : varchar(200)
@@ -94,7 +94,7 @@ class Sparseness(_Measure):
     run_column = "sparseness_run"
     method = "sparseness"
 
-    class Sublayer(dj.Part):
+    class Sublayer(Part):
         definition = """
         -> master
         sublayer                : varchar(200)

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from texsel.db.guards import dj
+from texsel.db.guards import Manual, Part
 from texsel.tables.base import Row, schema
 from texsel.tables.stimuli import StimulusSet  # noqa: F401
 
@@ -13,7 +13,7 @@ MODEL_METHODS = "timm", "torchvision", "paper"
 
 
 @schema
-class Model(dj.Manual):
+class Model(Manual):
     definition = """
     # A request for a network with particular weights
     model_id             : varchar(32)
@@ -26,7 +26,7 @@ class Model(dj.Manual):
     source_sha256 = null : varchar(64)   # the file of weights that was given, in the store
     """
 
-    class Lesson(dj.Part):
+    class Lesson(Part):
         definition = """
         # How the model is to be trained
         -> master
@@ -38,7 +38,7 @@ class Model(dj.Manual):
         lesson_parameters : json
         """
 
-    class Base(dj.Part):
+    class Base(Part):
         definition = """
         # Every lower stage that a stage of SHMAX stands on
         -> master
@@ -55,7 +55,7 @@ def network_of(model: Row) -> "Network":
 
 
 @schema
-class Readout(dj.Manual):
+class Readout(Manual):
     definition = """
     # One way of dividing a model into layers, at one input size
     -> Model
@@ -66,7 +66,7 @@ class Readout(dj.Manual):
 
 
 @schema
-class Layer(dj.Manual):
+class Layer(Manual):
     definition = """
     # A layer: one or more sublayers, pooled by unit count
     -> Readout
@@ -77,7 +77,7 @@ class Layer(dj.Manual):
     receptive_field = null : int32  # the largest among them; known for the paper's networks
     """
 
-    class Sublayer(dj.Part):
+    class Sublayer(Part):
         definition = """
         # One tensor from one call of one module
         -> master

@@ -3,15 +3,22 @@
 from typing import Any
 
 from texsel import progress
-from texsel.db.guards import dj
+from texsel.db.guards import Manual, Part
 from texsel.tables.base import Computation, Row, Run, at_our_version, schema, store  # noqa: F401
 from texsel.tables.models import Model
-from texsel.tables.stimuli import Image, Stimulus, StimulusRequest, StimulusSet, read_image
+from texsel.tables.stimuli import (
+    Image,
+    Stimulus,
+    StimulusRequest,
+    StimulusSet,
+    read_image,
+    stimulus_keys,
+)
 from texsel.tables.weights import Weights, load_model
 
 
 @schema
-class Probe(dj.Manual):
+class Probe(Manual):
     definition = """
     # A request to show one set of stimuli to one model
     -> Model
@@ -35,7 +42,13 @@ class UnitResponse(Computation):
     """
     run_column = "response_run"
 
-    class Sublayer(dj.Part):
+    class Shown(Part):
+        definition = """
+        -> master
+        -> Stimulus
+        """
+
+    class Sublayer(Part):
         definition = """
         -> master
         sublayer        : varchar(200)
@@ -75,4 +88,4 @@ class UnitResponse(Computation):
                 }
                 for name, signed, arrays in results
             ]
-        return {}, {"Sublayer": rows}
+        return {}, {"Sublayer": rows, "Shown": stimulus_keys(families)}

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from texsel.db.guards import dj
+from texsel.db.guards import Manual, Part
 from texsel.tables.base import Computation, Row, Run, at_our_version, schema, store  # noqa: F401
 
 
 @schema
-class Image(dj.Manual):
+class Image(Manual):
     definition = """
     # A source image, whose file is in the store
     image_id  : varchar(64)   # SHA-256 of the file
@@ -19,7 +19,7 @@ class Image(dj.Manual):
 
 
 @schema
-class TextureFamily(dj.Manual):
+class TextureFamily(Manual):
     definition = """
     # Photographs of one texture
     family_id   : varchar(32)   # hash of the members
@@ -28,7 +28,7 @@ class TextureFamily(dj.Manual):
     family_size : int32         # images
     """
 
-    class Member(dj.Part):
+    class Member(Part):
         definition = """
         -> master
         -> Image
@@ -36,7 +36,7 @@ class TextureFamily(dj.Manual):
 
 
 @schema
-class StimulusRequest(dj.Manual):
+class StimulusRequest(Manual):
     definition = """
     # A request for pairs of stimuli from one family
     -> TextureFamily
@@ -48,7 +48,7 @@ class StimulusRequest(dj.Manual):
     pairs               : int32
     """
 
-    class Original(dj.Part):
+    class Original(Part):
         definition = """
         -> master
         -> Image
@@ -56,7 +56,7 @@ class StimulusRequest(dj.Manual):
 
 
 @schema
-class StimulusSet(dj.Manual):
+class StimulusSet(Manual):
     definition = """
     # What a model is shown or taught: the pairs of several families, or photographs
     stimulus_set_id         : varchar(32)
@@ -67,21 +67,21 @@ class StimulusSet(dj.Manual):
     set_size                : int32         # pairs or photographs
     """
 
-    class Family(dj.Part):
+    class Family(Part):
         definition = """
         # Shown in order of family_id
         -> master
         -> StimulusRequest
         """
 
-    class Photograph(dj.Part):
+    class Photograph(Part):
         definition = """
         # Shown in order of image_id
         -> master
         -> Image
         """
 
-    class Example(dj.Part):
+    class Example(Part):
         definition = """
         # A labelled photograph. Classes are numbered by their content, not their names
         -> master
@@ -118,7 +118,7 @@ class Stimulus(Computation):
     """
     run_column = "stimulus_run"
 
-    class Error(dj.Part):
+    class Error(Part):
         definition = """
         # How far the CM images remain from their originals' statistics
         -> master
@@ -153,3 +153,8 @@ class Stimulus(Computation):
             for group, error in pairs.errors.items()
         ]
         return {"stimulus_arrays": store().put_arrays(arrays)}, {"Error": errors}
+
+
+def stimulus_keys(rows: list[Row]) -> list[Row]:
+    """The rows of a `Shown` part, which ties a result to the stimuli that it came from."""
+    return [{name: row[name] for name in Stimulus.primary_key} for row in rows]

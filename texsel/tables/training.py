@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 from texsel import progress
-from texsel.db.guards import dj
+from texsel.db.guards import Part
 from texsel.tables.base import Computation, Row, Run, at_our_version, schema, store  # noqa: F401
 from texsel.tables.models import MODEL_METHODS, Model, network_of
-from texsel.tables.stimuli import Image, Stimulus, StimulusSet, read_image
+from texsel.tables.stimuli import Image, Stimulus, StimulusSet, read_image, stimulus_keys
 
 if TYPE_CHECKING:
     from texsel.models.examples import Examples
@@ -45,7 +45,13 @@ class Training(Computation):
     """
     run_column = "training_run"
 
-    class Epoch(dj.Part):
+    class Shown(Part):
+        definition = """
+        -> master
+        -> Stimulus
+        """
+
+    class Epoch(Part):
         definition = """
         # The learning curve
         -> master
@@ -72,6 +78,12 @@ class Training(Computation):
             last = super().populate(*restrictions, **options)
             total = {name: total[name] + last[name] for name in total}
         return total
+
+    def delete(self, *arguments: Any, **options: Any) -> Any:
+        """Takes along the stages above. DataJoint cannot cascade from a table into itself."""
+        above = (Model.Base & self.proj(base_id="model_id")).to_arrays("model_id")
+        doomed = Training() & [*self.keys(), *({"model_id": each} for each in above)]
+        return super(Training, doomed).delete(*arguments, **options)
 
     def make_fetch(self, key: Row) -> tuple[Row, str | None]:
         below = (Training.proj("trained_sha256", base_id="model_id") * Model.Base & key).to_dicts(
@@ -106,7 +118,8 @@ class Training(Computation):
             "top1": curve[-1].get("held_out_top1"),
             "top5": curve[-1].get("held_out_top5"),
         }
-        return master, {"Epoch": [{"epoch": n} | row for n, row in enumerate(curve, 1)]}
+        epochs = [{"epoch": number} | row for number, row in enumerate(curve, 1)]
+        return master, {"Epoch": epochs, "Shown": stimulus_keys(families)}
 
     def make_insert(self, key: Row, master: Row, parts: dict[str, list[Row]]) -> None:
         super().make_insert(key, master, parts)

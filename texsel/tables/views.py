@@ -50,12 +50,19 @@ JOIN {{lab}}.__finding__estimate f ON f.analysis_id = s.analysis_id""",
 }
 
 
-def create_view(name: str, lab: str, backend: str) -> str:
-    """The statement that makes a view in the schema whose quoted name is `lab`."""
-    # MySQL would otherwise run the view as its creator, and break it when that account goes.
+# MySQL rounds a float to some digits, and PostgreSQL has no such function.
+_ROUND = """CREATE OR REPLACE FUNCTION {lab}.round(x double precision, digits integer)
+RETURNS double precision IMMUTABLE RETURN round(x::numeric, digits)"""
+
+
+def create_views(lab: str, backend: str) -> list[str]:
+    """The statements that make the views in the schema whose quoted name is `lab`."""
+    # MySQL would otherwise run a view as its creator, and break it when that account goes.
     security = "SQL SECURITY INVOKER " if backend == "mysql" else ""
-    query = VIEWS[name].format(lab=lab, revisions=_LATEST.format(lab=lab))
-    return f"CREATE OR REPLACE {security}VIEW {lab}.{name} AS\n{query}"
+    latest = _LATEST.format(lab=lab)
+    queries = {name: query.format(lab=lab, revisions=latest) for name, query in VIEWS.items()}
+    views = [f"CREATE OR REPLACE {security}VIEW {lab}.{n} AS\n{q}" for n, q in queries.items()]
+    return [*views, _ROUND.format(lab=lab)] if backend == "postgresql" else views
 
 
 def select_revision(name: str, lab: str) -> str:

@@ -24,6 +24,7 @@ class Weights(Computation):
     -> Model
     ---
     -> Run.proj(weights_run='run_id')
+    -> [nullable] Training.proj(trained_id='model_id')
     weights_sha256  : varchar(64)
     parameter_count : int64
     """
@@ -49,4 +50,5 @@ class Weights(Computation):
             network = network_of(model).random(model["model_parameters"]["seed"])
             sha256 = store().put_bytes(weights_bytes(network))
         count = sum(parameter.numel() for parameter in network.parameters())
-        return {"weights_sha256": sha256, "parameter_count": count}, {}
+        trained_id = key["model_id"] if model["weights_origin"] == "trained" else None
+        return {"weights_sha256": sha256, "parameter_count": count, "trained_id": trained_id}, {}
