@@ -232,6 +232,8 @@ def synth(
 
 def main() -> None:
     os.environ.setdefault("DJ_LOG_STREAM", "stderr")  # standard output is for results
+    # Idle threads spin by default, which halves the work done when processes share the cores.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     for before, argument in pairwise(sys.argv):
         # A usage error would repeat the argument, password and all.
         if re.match(r"(?!--lab=)\S*://\S*:\S*@", argument) and before != "--lab":

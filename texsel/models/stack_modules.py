@@ -95,7 +95,10 @@ class Stack(nn.Sequential):
             return {"code": SparseCoding(channels, path.filters, path.window, penalty)}
         window = path.window.kernel, path.window.stride, path.window.padding
         convolution = nn.Conv2d(channels, path.filters, *window, groups=path.groups)
-        nn.init.kaiming_normal_(convolution.weight)
+        if channels == self.variant.channels:  # He's scale would outlast a short training
+            nn.init.normal_(convolution.weight, std=0.01)
+        else:
+            nn.init.kaiming_normal_(convolution.weight)
         assert convolution.bias is not None
         nn.init.zeros_(convolution.bias)
         norm = {"bn": nn.BatchNorm2d(path.filters)} if self.variant.batch_norm else {}

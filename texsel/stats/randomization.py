@@ -1,10 +1,13 @@
 """The randomization test of each unit's modulation index."""
 
+from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 from numba import njit
 
+from texsel.arrays import thread_count
 from texsel.seeding import stream
 
 _LANES = 64  # units that share a pass over the shuffles; their responses stay in cache
@@ -55,7 +58,9 @@ def randomization_test(
     blocks = [np.ascontiguousarray(b) for b in np.hsplit(padded, padded.shape[1] // _LANES)]
 
     def indices(orders: np.ndarray) -> np.ndarray:
-        return np.hstack([_indices(block, orders) for block in blocks])[:, : len(responsive)]
+        with ThreadPoolExecutor(thread_count()) as pool:
+            by_block = list(pool.map(_indices, blocks, repeat(orders)))
+        return np.hstack(by_block)[:, : len(responsive)]
 
     unshuffled = np.arange(len(images), dtype=np.uint32)
     observed = indices(unshuffled[None])
