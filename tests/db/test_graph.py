@@ -101,6 +101,22 @@ def test_plain_populate_fills_the_tables_and_any_two_of_them_join(lab, folder):
     assert len(Stimulus.Error & (TextureFamily & {"family": "brick"})) == 7
 
 
+def test_populate_takes_any_request_table_as_a_restriction(lab, folder):
+    texsel.submit(write_experiment(folder, models__net__seed="$seed", sweep={"seed": [0, 1]}))
+    arm = Arm & {"arm": "seed=1"}
+    model = Model & arm
+    restrictions = {
+        Stimulus: tables.StimulusRequest(),
+        tables.Weights: model,
+        UnitResponse: Probe & model,
+        ModulationIndex: tables.Measurement(),
+        tables.Sparseness: model,
+        LayerStats: arm,
+    }
+    done = [table.populate(each)["success_count"] for table, each in restrictions.items()]
+    assert done == [3, 1, 2, 1, 1, 2] and len(LayerStats * arm) == 2
+
+
 def test_the_table_and_the_array_functions_give_the_same_stimuli(lab, folder):
     texsel.submit(write_experiment(folder, stimuli__pairs__samples=2))
     Stimulus.populate(TextureFamily & {"family": "brick"})

@@ -12,7 +12,7 @@ import texsel
 from tests.samples import output, python, write_experiment
 from texsel.db.session import Session
 from texsel.errors import TexselError
-from texsel.tables import LayerStats, Stimulus
+from texsel.tables import Layer, LayerStats, Stimulus, TextureFamily
 
 STUCK_IN_A_JOB = """
 import time, texsel
@@ -61,6 +61,14 @@ print(json.dumps([revision, sum(texsel.populate().values()), len(texsel.tables.L
     workers = [python(code, file) for _ in range(2)]
     revisions, computed, layers = zip(*(json.loads(output(w)) for w in workers), strict=True)
     assert revisions == (1, 1) and sum(computed) == 10 and layers == (2, 2)
+
+
+def test_submitting_does_not_wait_for_the_rows_that_a_worker_refers_to(submitted, folder):
+    worker = Session(submitted.address).connection
+    with worker, worker.transaction:
+        for table in TextureFamily, Layer:
+            worker.query(f"SELECT * FROM {table.full_table_name} FOR SHARE")
+        assert texsel.submit(write_experiment(folder, name="same rows")).new == 10
 
 
 def cut(lab):

@@ -44,7 +44,7 @@ def _fill(table: Any, needed: Any, failures: list[str]) -> int:
 
     def ready() -> list[Row]:
         """Asked again after each round, since one stage of a model makes the next one ready."""
-        keys = ((table.key_source.proj() & needed) - table.proj()).keys(order_by="KEY")
+        keys = ((table.key_source & needed) - table.proj()).keys(order_by="KEY")
         given_up = failed + table.jobs.ignored.keys()
         return [key for key in keys if key not in given_up]
 

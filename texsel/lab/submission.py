@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -93,7 +94,10 @@ def _table(name: str) -> Any:
 
 
 def _insert(table: Any, rows: Iterable[Row]) -> None:
-    table.insert(rows, skip_duplicates=True, chunk_size=_CHUNK)
+    """Only the missing rows: MySQL locks a duplicate that it skips, and deadlocks with workers."""
+    wanted, key, first = list(rows), itemgetter(*table.primary_key), table.primary_key[0]
+    present = set(map(key, _rows_with(table, first, {row[first] for row in wanted})))
+    table.insert((row for row in wanted if key(row) not in present), chunk_size=_CHUNK)
 
 
 def _rows_with(table: Any, column: str, ids: Iterable[str]) -> list[Row]:

@@ -52,7 +52,12 @@ def overview(arms: Sequence[ArmResults]) -> Figure:
         ):
             x = np.arange(len(arm.layers))
             interval = arm.column("pmi_low"), arm.column("pmi_high")
-            axes.fill_between(x, *interval, color=colour, alpha=0.18, linewidth=0)
+            if len(x) > 1:
+                axes.fill_between(x, *interval, color=colour, alpha=0.18, linewidth=0)
+            else:  # one layer has no width for a band, so its arms stand side by side
+                x = x + (len(lines) + 0.5) / len(members) - 0.5
+                axes.vlines(x, *interval, color=colour)
+                axes.set_xlim(-1.6, 0.6)
             lines += axes.plot(x, arm.column("pmi"), "o-", color=colour, markersize=4)
         if len(members) <= _LEGEND_ARMS and members[0].arm != "default":
             axes.legend(lines, [style.wrap(arm.arm, 44) for arm in members], loc="upper left")

@@ -65,7 +65,7 @@ class Model(Section):
 
 class Classifier(Model):
     weights: FilePath | None = None
-    """`pretrained`, `random` or a file. With `train`, the default is `trained`."""
+    """`pretrained` (the default), `random` or a file. With `train`, the default is `trained`."""
     classes: Count | None = None
     """The classifier's width, for a file of weights that was trained on other classes."""
     train: Training | None = None

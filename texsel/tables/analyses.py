@@ -86,8 +86,7 @@ class Finding(Computation):
         p = null        : float64
         """
 
-    @property
-    def key_source(self) -> Any:
+    def ready(self) -> Any:
         unmeasured = Analysis.Input - LayerStats.proj()
         unmade = Analysis.Pairs & (StimulusSet.Family - Stimulus.proj())
         return (Analysis & at_our_version("analysis", *_METHODS)) - unmeasured - unmade

@@ -74,6 +74,14 @@ class Computation(guards.Computed):
 
     run_column: ClassVar[str]
 
+    def ready(self) -> Any:
+        """The requests that this code can compute, and whose inputs exist."""
+        raise NotImplementedError
+
+    @property
+    def key_source(self) -> Any:
+        return self.ready().proj()  # keys alone, so that any request table can restrict them
+
     def device(self, key: Row) -> str:
         return f"cpu ({platform.machine()})"
 

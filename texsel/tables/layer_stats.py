@@ -88,8 +88,7 @@ class LayerStats(Computation):
         family_units        : int64    # units that respond to the family
         """
 
-    @property
-    def key_source(self) -> Any:
+    def ready(self) -> Any:
         waiting = StatsRequest.Input - ModulationIndex.proj() - Sparseness.proj()
         ready = (StatsRequest & at_our_version("stats", "layer_stats")) - waiting
         return ready.proj() * Layer.proj()

@@ -24,8 +24,7 @@ class Measurement(Manual):
 class _Measure(Computation):
     method: str
 
-    @property
-    def key_source(self) -> Any:
+    def ready(self) -> Any:
         return Measurement & at_our_version("measurement", self.method) & UnitResponse.proj()
 
     def make_fetch(self, key: Row) -> tuple[Row, list[Row]]:

@@ -57,8 +57,7 @@ class UnitResponse(Computation):
         response_arrays : <texsel_arrays>  # sums per unit, image and family; the raw sample
         """
 
-    @property
-    def key_source(self) -> Any:
+    def ready(self) -> Any:
         ours = Probe & at_our_version("probe", "pair_responses", "photograph_responses")
         return (ours & Weights.proj()) - (StimulusSet.Family - Stimulus.proj())
 

@@ -128,8 +128,7 @@ class Stimulus(Computation):
         worst_error = null  : float64
         """
 
-    @property
-    def key_source(self) -> Any:
+    def ready(self) -> Any:
         return StimulusRequest & at_our_version("stimulus", "texture_pairs", "noise_pairs")
 
     def make_fetch(self, key: Row) -> tuple[Row]:

@@ -64,8 +64,7 @@ class Training(Computation):
         held_out_top5 = null : float64
         """
 
-    @property
-    def key_source(self) -> Any:
+    def ready(self) -> Any:
         lessons = Model.Lesson & at_our_version("lesson", "supervised", "dictionary")
         unmade = (StimulusSet.Family - Stimulus.proj()).proj(training_set_id="stimulus_set_id")
         untrained = Model.Base - self.proj(base_id="model_id")

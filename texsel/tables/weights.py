@@ -30,8 +30,7 @@ class Weights(Computation):
     """
     run_column = "weights_run"
 
-    @property
-    def key_source(self) -> Any:
+    def ready(self) -> Any:
         """A stage that only serves as a base has no readout, and needs no row."""
         ours = Model & at_our_version("model", *MODEL_METHODS) & Readout.proj()
         return ours - (Model.Lesson - Training.proj())
