@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 import texsel
+from tests.conftest import ROOT
 from tests.samples import output, python, write_experiment
 from texsel.tables import Experiment, LayerStats
 
@@ -54,6 +55,11 @@ def test_a_report_among_the_families_does_not_become_one(lab, cli, folder, monke
     cli("run", "../experiment.yaml")
     cli("synth", "brick", "--size", 32, "--scales", 2)
     assert "revision 1: 0 new" in cli("plan", "../experiment.yaml")
+
+
+def test_the_populate_script(lab, folder):
+    printed = output(python((ROOT / "pipeline/populate.py").read_text(), write_experiment(folder)))
+    assert re.search(r"random +act1 +-?0\.\d+\n.*random +layer2", printed)
 
 
 def test_names_stay_text(lab, cli, folder):

@@ -193,6 +193,12 @@ def test_any_slip_gives_arms_or_a_located_error(tmp_path_factory, start, length,
         assert "slip.yaml, line " in str(error)
 
 
+@pytest.mark.parametrize("page", ["README.md", "docs/experiments.md"])
+def test_the_manuals_experiments_are_valid(arms, page):
+    text = (ROOT / page).read_text().split("```yaml\n")[1].split("```")[0]
+    assert [arm.label for arm in arms(text)] == ["weights=pretrained", "weights=random"]
+
+
 def test_the_published_schema_and_keys_are_current():
     assert (ROOT / "schemas/experiment.schema.json").read_text() == generate.experiment_schema()
     assert (ROOT / "docs/keys.md").read_text() == generate.reference()

@@ -148,7 +148,7 @@ class _Checked(dj.Table):
 
     def delete(self, *arguments: Any, **options: Any) -> Any:
         """By key: on MySQL, DataJoint's cascade misreads a restriction by another table."""
-        doomed = type(self)() & self.keys() if self.restriction else self
+        doomed: _Checked = type(self)() & self.keys() if self.restriction else self
         return super(_Checked, doomed).delete(*arguments, **options)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from texsel.report import style
 from texsel.report.content import ArmResults, Example
@@ -46,7 +47,7 @@ def overview(arms: Sequence[ArmResults]) -> Figure:
         axes.remove()
     for axes, members in zip(grid.flat, shown, strict=False):
         few = len(members) <= len(style.COLOURS)
-        lines = []
+        lines: list[Line2D] = []
         for arm, colour in zip(
             members, style.COLOURS if few else style.ramp(len(members)), strict=False
         ):
