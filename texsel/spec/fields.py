@@ -3,7 +3,15 @@
 from decimal import Decimal, InvalidOperation
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    WithJsonSchema,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
 from texsel.errors import suggest
@@ -38,7 +46,8 @@ def _integer(low: int, high: int) -> tuple[Any, ...]:
     return Field(ge=low, le=high), BeforeValidator(_whole_number)
 
 
-Name = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_printable)]
+_ANY_SCALAR = WithJsonSchema({"type": ["string", "number"]})  # an editor reads 0.45 as a number
+Name = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_printable), _ANY_SCALAR]
 FilePath = Annotated[str, Field(min_length=1, max_length=4096), AfterValidator(_printable)]
 Seed = Annotated[int, *_integer(0, 2**32 - 1)]
 Side = Annotated[int, *_integer(16, 2048)]
