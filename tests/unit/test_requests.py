@@ -103,6 +103,13 @@ def test_a_request_that_cannot_be_met_names_its_line(folder, changes, message):
         ids(folder, **changes)
 
 
+@pytest.mark.parametrize("limit", ["MAX_UNITS", "MAX_KEPT_RESPONSES"])
+def test_a_probe_too_large_for_memory_is_refused(folder, monkeypatch, limit):
+    monkeypatch.setattr(f"texsel.spec.outcomes.{limit}", 5000)
+    with pytest.raises(SpecError, match=r"line 19: .*limit.*5,000"):
+        ids(folder)
+
+
 def test_two_families_of_the_same_images_are_refused(folder):
     shutil.copytree(folder / "textures/brick", folder / "textures/brick copy")
     with pytest.raises(SpecError, match="'brick' and 'brick copy' hold the same images"):

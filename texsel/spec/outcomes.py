@@ -1,10 +1,16 @@
 """The requests that lead from one arm to its layers' figures."""
 
+import math
 from dataclasses import dataclass
 
+from texsel.errors import InputError
 from texsel.spec import language, models, stimuli
-from texsel.spec.graph import Graph, Row
+from texsel.spec.graph import Graph, Row, blame
 from texsel.spec.sweeps import Arm
+
+# Running sums take about 40 bytes a unit, and a kept response takes 4 for each image.
+MAX_UNITS = 2**28
+MAX_KEPT_RESPONSES = 2**30
 
 
 @dataclass(frozen=True)
@@ -29,13 +35,15 @@ def request_outcome(
     inputs, parameters = [], {"seed": 0}
     if modulation and pairs:
         sampling = modulation.model_dump(include={"sample_units", "seed"})
-        probe = _probe(graph, "pair_responses", model, pairs, sampling)
+        with blame(arm.document, "models", arm.model):
+            probe = _probe(graph, "pair_responses", model, pairs, sampling)
         test = modulation.model_dump(include={"shuffles", "seed"})
         inputs.append(_measurement(graph, "modulation", probe, test))
         parameters = modulation.model_dump(include={"bootstrap_draws", "seed"})
     if photographs:
         sampling = {"sample_units": language.SAMPLE_UNITS, "seed": 0}
-        probe = _probe(graph, "photograph_responses", model, photographs, sampling)
+        with blame(arm.document, "models", arm.model):
+            probe = _probe(graph, "photograph_responses", model, photographs, sampling)
         inputs.append(_measurement(graph, "sparseness", probe, {}))
     row = graph.recipe("stats", "layer_stats", parameters, model.readout_id, inputs)
     key = {"model_id": model.model_id, "readout_id": model.readout_id, "stats_id": row["stats_id"]}
@@ -50,6 +58,18 @@ def request_outcome(
 def _probe(
     graph: Graph, method: str, model: models.Resolved, shown: stimuli.Resolved, sampling: Row
 ) -> Row:
+    sizes = [math.prod(each["shape"]) for each in model.looking["sublayers"]]
+    if sum(sizes) > MAX_UNITS:
+        raise InputError(
+            f"These layers have {sum(sizes):,} units, and the limit is {MAX_UNITS:,}. "
+            "Read fewer layers, or use a smaller input_size."
+        )
+    stimulus_count = graph.rows["StimulusSet"][shown.stimulus_set_id]["set_size"]
+    if stimulus_count * sum(min(n, sampling["sample_units"]) for n in sizes) > MAX_KEPT_RESPONSES:
+        raise InputError(
+            f"Stimuli times sampled units pass the limit of {MAX_KEPT_RESPONSES:,}. "
+            "Use fewer stimuli, layers or sample_units."
+        )
     inputs = {"model_id": model.model_id, "stimulus_set_id": shown.stimulus_set_id}
     row = graph.recipe("probe", method, model.looking | sampling, inputs)
     graph.add("Probe", row["probe_id"], row | inputs)
