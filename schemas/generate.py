@@ -41,6 +41,18 @@ _SECTIONS = {
 }
 
 
+def _or_variable(rule: dict[str, Any]) -> dict[str, Any]:
+    """`rule`, with a variable allowed in its place and in place of each of its members."""
+    forms = rule.get("anyOf", [rule])
+    for form in forms:
+        for key in "items", "additionalProperties":
+            if isinstance(form.get(key), dict):
+                form[key] = _or_variable(form[key])
+        if "prefixItems" in form:
+            form["prefixItems"] = [_or_variable(each) for each in form["prefixItems"]]
+    return {"anyOf": [*forms, _VARIABLE]}
+
+
 def experiment_schema() -> str:
     """The language as JSON Schema, in which a sweep variable may stand for any value."""
     generated = language.Experiment.model_json_schema()
@@ -48,7 +60,7 @@ def experiment_schema() -> str:
         for name, rule in section["properties"].items():
             notes = {key: rule.pop(key) for key in ("description", "default") if key in rule}
             rule.pop("title", None)
-            section["properties"][name] = notes | {"anyOf": [rule, _VARIABLE]}
+            section["properties"][name] = notes | _or_variable(rule)
     for name in "stimuli", "models":  # with `use: $kind`, several kinds match at once
         section = generated["properties"][name]
         section["additionalProperties"] = {"anyOf": section["additionalProperties"]["oneOf"]}
