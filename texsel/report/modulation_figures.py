@@ -74,7 +74,7 @@ def sample_units(arms: Sequence[ArmResults]) -> Figure:
     figure, bands = style.titled_bands(arms, 2.7)
     for band, arm in zip(bands, arms, strict=True):
         ends = sorted({0, len(arm.layers) - 1})
-        grid = band.subplots(len(ends), 4, sharex=True, sharey=True, squeeze=False)
+        grid = band.subplots(len(ends), 4, sharex=True, sharey="row", squeeze=False)
         order, x = np.argsort(arm.families), 1 + np.arange(len(arm.families))
         for row, depth in zip(grid, ends, strict=True):
             profiles = arm.arrays[depth]["example_profiles"][order]
@@ -82,7 +82,8 @@ def sample_units(arms: Sequence[ArmResults]) -> Figure:
                 axes.plot(x, sm, "o", color=style.GREY, markersize=3, label="SM", clip_on=False)
                 axes.plot(x, cm, "o", color="black", markersize=3, label="CM", clip_on=False)
             row[0].set_ylabel(style.shorten(arm.layers[depth]["layer"], 14))
-        grid[0, 0].set(ylim=(0, 1), xlim=(0.5, len(x) + 0.5))
+            row[0].set_ylim(0, 1.1 * profiles.max(initial=1e-3))
+        grid[0, 0].set_xlim(0.5, len(x) + 0.5)
         grid[0, 0].locator_params("x", integer=True, min_n_ticks=1)
         if dots := grid[0, 0].lines:
             band.legend(
