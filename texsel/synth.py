@@ -12,7 +12,7 @@ from PIL import Image
 
 from texsel import progress
 from texsel.errors import InputError
-from texsel.report.tabular import write_csv
+from texsel.report.tabular import save_records
 from texsel.stimuli.geometry import check_geometry
 from texsel.stimuli.images import Fit, read_pixels, read_texture
 from texsel.stimuli.pairs import quantize_pair, texture_pairs
@@ -56,8 +56,7 @@ def write_stimuli(
                     errors = {group: float(each[i]) for group, each in pairs.errors.items()}
                     records.append({"pair": stem, "original": batch[source].shown} | errors)
                 bar.update(len(pairs.source))
-    with (out / f"errors-seed{seed}.csv").open("w", encoding="utf-8", newline="") as file:
-        write_csv(file, list(records[0]), (list(each.values()) for each in records))
+    save_records(out / f"errors-seed{seed}.csv", records)
     return len(records)
 
 

@@ -182,7 +182,7 @@ def _examples(key: Row, requests: StimulusRequest) -> list[Example]:
     examples = []
     for i in np.linspace(0, len(rows) - 1, min(len(rows), EXAMPLE_FAMILIES)).round().astype(int):
         row = rows[i]
-        original = read_originals(row)[0][0].copy()
+        (original,), _ = read_originals(row, limit=1)
         arrays = row["stimulus_arrays"].load()
         pair = arrays["cm"][0].copy(), arrays["sm"][0].copy()
         examples.append(Example(row["family_label"], original, *pair))

@@ -18,7 +18,7 @@ from texsel.lab.scope import find_experiment
 from texsel.report import modulation_figures, sparseness_figures, style, training_figures
 from texsel.report.analysis_figures import DRAWINGS
 from texsel.report.content import DETAILED_ARMS, Content, read_content
-from texsel.report.tabular import finding, headline, readable, write_csv
+from texsel.report.tabular import finding, headline, readable, save_records
 from texsel.stimuli.sources import make_output_folder
 from texsel.tables.base import Row
 
@@ -51,8 +51,7 @@ def write_revision(key: Row, folder: str | Path | None) -> Path:
     for view, rows in content.views.items():
         (out / f"{view}.csv").unlink(missing_ok=True)
         if rows:
-            with (out / f"{view}.csv").open("w", encoding="utf-8", newline="") as file:
-                write_csv(file, list(rows[0]), (list(row.values()) for row in rows))
+            save_records(out / f"{view}.csv", rows)
     with matplotlib.style.context(["default", style.SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # names in other scripts
         figures = {

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from pathlib import Path
 from typing import Any, TextIO
 
 from rich import box
@@ -44,6 +45,11 @@ def write_csv(file: TextIO, columns: Sequence[str], rows: Rows) -> None:
     writer.writerows(map(_csv_cell, row) for row in rows)
 
 
+def save_records(path: Path, records: Sequence[dict[str, Any]]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        write_csv(file, list(records[0]), (list(each.values()) for each in records))
+
+
 def write_json(file: TextIO, columns: Sequence[str], rows: Rows) -> None:
     """A list of objects. A repeated column name gets a number, so that no value is lost."""
     names: list[str] = []
@@ -76,19 +82,22 @@ def print_records(records: Sequence[dict[str, Any]]) -> None:
 WRITERS = {"table": write_table, "csv": write_csv, "json": write_json}
 
 
+def _interval(low: float | None, high: float | None) -> str:
+    return "-" if low is None else f"{low:z.3f} to {high:z.3f}"
+
+
 def headline(row: dict[str, Any]) -> dict[str, str]:
     """The columns of a `layer_stats` row that a person reads first."""
 
     def fixed(name: str, form: str = "z.3f") -> str:
         return "-" if row[name] is None else format(row[name], form)
 
-    interval = "-" if row["pmi_low"] is None else f"{fixed('pmi_low')} to {fixed('pmi_high')}"
     return {
         "model": row["model"],
         "arm": row["arm"],
         "layer": row["layer"] + (" (signed)" if row["signed_layer"] else ""),
         "PMI": fixed("pmi"),
-        "95% interval": interval,
+        "95% interval": _interval(row["pmi_low"], row["pmi_high"]),
         "significant": fixed("significant_fraction", ".0%"),
         "lifetime": fixed("lifetime"),
     }
@@ -96,6 +105,6 @@ def headline(row: dict[str, Any]) -> dict[str, str]:
 
 def finding(row: dict[str, Any]) -> dict[str, str]:
     """The same for a row of `findings`."""
-    interval = "-" if row["low"] is None else f"{row['low']:z.3f} to {row['high']:z.3f}"
+    interval = _interval(row["low"], row["high"])
     shown = {name: readable(row[name]) for name in ("analysis", "subject", "term", "estimate")}
     return shown | {"95% interval": interval, "P": "-" if row["p"] is None else f"{row['p']:.2g}"}

@@ -11,8 +11,8 @@ from texsel.tables.layer_stats import LayerStats, StatsRequest  # noqa: F401
 from texsel.tables.models import Layer  # noqa: F401
 from texsel.tables.stimuli import (
     Stimulus,
-    StimulusRequest,
     StimulusSet,
+    families_of,
     read_originals,
     stimulus_keys,
 )
@@ -98,8 +98,7 @@ class Finding(Computation):
         from texsel.measures import findings
 
         parameters, layers = analysis["analysis_parameters"], _layers(key)
-        requests = StimulusSet.Family & (Analysis.Pairs & key)
-        families = (Stimulus * StimulusRequest & requests).to_dicts(order_by="family_id")
+        families = families_of(Analysis.Pairs & key)
         match analysis["analysis_method"]:
             case "ranking":
                 first, second = map(_family_pmi, layers)

@@ -9,8 +9,8 @@ from texsel.tables.models import Model
 from texsel.tables.stimuli import (
     Image,
     Stimulus,
-    StimulusRequest,
     StimulusSet,
+    families_of,
     read_image,
     stimulus_keys,
 )
@@ -68,8 +68,7 @@ class UnitResponse(Computation):
         from texsel.measures.probing import Pass
 
         shown = {"stimulus_set_id": probe["stimulus_set_id"]}
-        stimuli = Stimulus * StimulusRequest.proj("pairs") & (StimulusSet.Family & shown)
-        families = stimuli.to_dicts(order_by="family_id")
+        families = families_of(shown)
         photographs = (Image & (StimulusSet.Photograph & shown)).to_dicts(order_by="image_id")
         sizes = [family["pairs"] for family in families]
         with progress.bar(model["architecture"], 2 * sum(sizes) + len(photographs), "image") as bar:

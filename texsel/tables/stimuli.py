@@ -97,12 +97,13 @@ def read_image(image: Row) -> tuple[bytes, str]:
     return store().read_bytes(image["image_id"], image["file_name"]), image["file_name"]
 
 
-def read_originals(request: Row) -> tuple[np.ndarray, list[str]]:
-    """The grey originals of a `StimulusRequest` row at its size, and their names."""
+def read_originals(request: Row, limit: int | None = None) -> tuple[np.ndarray, list[str]]:
+    """The grey originals of a `StimulusRequest` row at its size, or the first few, with names."""
     from texsel.stimuli.images import read_texture
 
     chosen = StimulusRequest.Original & {"stimulus_id": request["stimulus_id"]}
-    images, options = (Image & chosen).to_dicts(order_by="image_id"), request["stimulus_parameters"]
+    images = (Image & chosen).to_dicts(order_by="image_id", limit=limit)
+    options = request["stimulus_parameters"]
     textures = [read_texture(*read_image(each), options["size"], options["fit"]) for each in images]
     return np.stack(textures), [each["file_name"] for each in images]
 
@@ -152,6 +153,12 @@ class Stimulus(Computation):
             for group, error in pairs.errors.items()
         ]
         return {"stimulus_arrays": store().put_arrays(arrays)}, {"Error": errors}
+
+
+def families_of(stimulus_set: Any) -> list[Row]:
+    """A set's `Stimulus` rows with their requests, in the order that every array follows."""
+    members = StimulusSet.Family & stimulus_set
+    return (Stimulus * StimulusRequest & members).to_dicts(order_by="family_id")
 
 
 def stimulus_keys(rows: list[Row]) -> list[Row]:

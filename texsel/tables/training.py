@@ -6,7 +6,14 @@ from texsel import progress
 from texsel.db.guards import Part
 from texsel.tables.base import Computation, Row, Run, at_our_version, schema, store  # noqa: F401
 from texsel.tables.models import MODEL_METHODS, Model, network_of
-from texsel.tables.stimuli import Image, Stimulus, StimulusSet, read_image, stimulus_keys
+from texsel.tables.stimuli import (
+    Image,
+    Stimulus,
+    StimulusSet,
+    families_of,
+    read_image,
+    stimulus_keys,
+)
 
 if TYPE_CHECKING:
     from texsel.models.examples import Examples
@@ -97,7 +104,7 @@ class Training(Computation):
 
         shown = {"stimulus_set_id": lesson["training_set_id"]}
         part = StimulusSet.Example if StimulusSet.Example & shown else StimulusSet.Photograph
-        families = (Stimulus & (StimulusSet.Family & shown)).to_dicts(order_by="family_id")
+        families = families_of(shown)
         examples = _examples(lesson, families, (Image * part & shown).to_dicts(order_by="KEY"))
         settings, taught = lesson["lesson_parameters"]["settings"], len(examples.for_training)
         model = network_of(lesson).random(settings["seed"])
