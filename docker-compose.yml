@@ -2,6 +2,7 @@
 #   export TEXSEL_PASSWORD=...    # of your choosing; there is no default
 #   docker compose up --detach --wait
 #   export TEXSEL_LAB=mysql://texsel@127.0.0.1/texsel TEXSEL_STORE=~/texsel-store
+#   texsel db create
 name: texsel
 services:
   mysql:
@@ -9,6 +10,7 @@ services:
     command:
       - --character-set-server=utf8mb4
       - --collation-server=utf8mb4_0900_bin
+      - --skip-log-bin  # with the log, only root may create the triggers that guard experiments
     environment:
       MYSQL_DATABASE: texsel
       MYSQL_USER: texsel
@@ -20,6 +22,9 @@ services:
       - "${TEXSEL_BIND:-127.0.0.1}:${TEXSEL_PORT:-3306}:3306"
     volumes:
       - mysql:/var/lib/mysql
+    configs:
+      - source: owner
+        target: /docker-entrypoint-initdb.d/owner.sql
     healthcheck:
       test: [CMD, mysqladmin, ping, --host=127.0.0.1, --silent]
       interval: 2s
@@ -27,3 +32,10 @@ services:
     restart: unless-stopped
 volumes:
   mysql:
+configs:
+  owner:  # what 'texsel db' needs
+    content: |
+      GRANT CREATE USER, ROLE_ADMIN ON *.* TO texsel;
+      GRANT SELECT ON mysql.role_edges TO texsel;
+      GRANT SELECT (user, host) ON mysql.user TO texsel;
+      GRANT ALL ON texsel.* TO texsel WITH GRANT OPTION;

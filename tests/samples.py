@@ -93,3 +93,7 @@ def output(process):
 
 
 CLI = "from texsel.cli import main; main()"
+
+
+def stored_file(lab, sha256):
+    return lab.address.store / sha256[:2] / sha256

@@ -8,6 +8,7 @@ import pytest
 
 import texsel
 from tests.conftest import unavailable
+from tests.db.servers import OwnMySQL, mysqld
 from texsel.db import session
 
 
@@ -59,3 +60,12 @@ def sql(lab):
         return [dict(zip(columns, row, strict=True)) for row in rows]
 
     return ask
+
+
+@pytest.fixture
+def own_mysql(tmp_path):
+    server = OwnMySQL(tmp_path, mysqld())
+    server.start()
+    yield server
+    session.close()
+    server.kill()

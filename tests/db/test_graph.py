@@ -12,7 +12,7 @@ import texsel
 from schemas import generate
 from tests import slow_measures as slow
 from tests.conftest import ROOT
-from tests.samples import tile, write_experiment, write_image
+from tests.samples import stored_file, tile, write_experiment, write_image
 from texsel import tables
 from texsel.errors import TexselError
 from texsel.models import Network
@@ -193,13 +193,13 @@ def test_a_bad_file_is_named_and_nothing_is_registered(lab, folder, file, conten
     for step in texsel.plan, texsel.submit:
         with pytest.raises(TexselError, match=rf"experiment.yaml, line \d+: .*{file}.*{cause}"):
             step(path)
-    assert not (tables.Image() or Model() or Experiment() or list(lab.store.root.glob("*/*")))
+    assert not (tables.Image() or Model() or Experiment() or list(lab.address.store.glob("*/*")))
 
 
 def test_a_flipped_bit_is_caught_and_other_jobs_go_on(lab, folder):
     texsel.submit(write_experiment(folder))
     image_id = (tables.Image & {"file_name": "grass/grass1.png"}).fetch1("image_id")
-    path = lab.store.checked_path(image_id, "")
+    path = stored_file(lab, image_id)
     whole = path.read_bytes()
     path.write_bytes(whole[:-20] + bytes([whole[-20] ^ 1]) + whole[-19:])
     with pytest.raises(TexselError, match=r"grass1\.png is damaged"):

@@ -5,18 +5,22 @@ import json
 import os
 import signal
 import threading
+import time
 
 import pytest
 
 import texsel
+from tests.db.servers import cut
 from tests.samples import output, python, write_experiment
+from texsel.db.guards import dj
 from texsel.db.session import Session
 from texsel.errors import TexselError
 from texsel.tables import Layer, LayerStats, Stimulus, TextureFamily
 
 STUCK_IN_A_JOB = """
-import time, texsel
+import sys, time, texsel
 from texsel.tables import Stimulus
+texsel.db.locks.SILENCE_SECONDS = int(*sys.argv[1:] or [300])
 def stall(*arguments):
     print("working", flush=True)
     time.sleep(300)
@@ -50,6 +54,52 @@ def test_a_live_job_is_kept_and_a_dead_one_is_taken_back(submitted, folder, endi
     assert len(LayerStats()) == 2 and not Stimulus.jobs
 
 
+def test_a_worker_keeps_its_job_through_a_cut_and_loses_it_by_silence(submitted):
+    with python(STUCK_IN_A_JOB, 2) as worker:
+        try:
+            assert worker.stdout.readline() == "working\n"
+            cut(submitted, Stimulus.jobs.reserved.fetch1("connection_id"))
+            assert Stimulus.populate()["success_count"] == 2
+            time.sleep(2.5)
+            (job,) = texsel.status().jobs
+            assert job["job"].split()[0] in TextureFamily.to_arrays("family")
+            worker.send_signal(signal.SIGSTOP)  # to the server, like a machine that lost power
+            assert texsel.populate()["Stimulus"] == 1
+        finally:
+            worker.kill()
+
+
+def test_a_lock_that_others_wait_for_is_never_lost_unnoticed(submitted):
+    with submitted.connection.locks.alone("store"):
+        cut(submitted)
+        for _ in range(2):
+            with pytest.raises(dj.errors.LostConnectionError):
+                len(Stimulus())
+    assert len(Stimulus()) == 0
+
+
+def test_a_failing_job_stops_only_its_descendants_and_is_tried_again(submitted, monkeypatch):
+    original, calls = Stimulus.make_compute, []
+
+    def fail_once(*arguments):
+        calls.append(arguments)
+        if len(calls) == 1:
+            raise RuntimeError("cosmic\0ray")
+        return original(*arguments)
+
+    monkeypatch.setattr(Stimulus, "make_compute", fail_once)
+    with pytest.raises(TexselError, match="1 of the jobs failed"):
+        texsel.populate()
+    assert len(calls) == 3 and len(Stimulus()) == 2 and len(texsel.tables.Sparseness()) == 1
+    assert [(j["state"], j["error"]) for j in texsel.status().jobs] == [
+        ("failed", "RuntimeError: cosmic ray")
+    ]
+    (key,) = Stimulus.jobs.keys()
+    assert not Stimulus().attempt(key)
+    Stimulus.jobs.update1(key | {"host": "a broken node"})
+    assert Stimulus().attempt(key) and sum(texsel.populate().values()) == 4
+
+
 def test_processes_that_start_together_create_one_lab_and_share_the_work(new_lab, folder):
     code = """
 import json, sys, texsel
@@ -71,15 +121,6 @@ def test_submitting_does_not_wait_for_the_rows_that_a_worker_refers_to(submitted
         assert texsel.submit(write_experiment(folder, name="same rows")).new == 10
 
 
-def cut(lab):
-    other, victim = Session(lab.address), lab.connection.connection_id
-    mysql = lab.connection.server.backend == "mysql"
-    other.connection.query(
-        f"KILL {victim}" if mysql else f"SELECT pg_terminate_backend({victim}, 5000)"
-    )
-    other.connection.close()
-
-
 @pytest.mark.parametrize("step", ["make_compute", "make_insert"])
 def test_a_lost_connection_leaves_no_partial_row(submitted, monkeypatch, step):
     original, cuts = getattr(Stimulus, step), []
@@ -90,8 +131,8 @@ def test_a_lost_connection_leaves_no_partial_row(submitted, monkeypatch, step):
         return original(*arguments)
 
     monkeypatch.setattr(Stimulus, step, cut_once)
-    Stimulus.populate(suppress_errors=True)
-    assert cuts and len(Stimulus.Error()) == 7 * len(Stimulus())
+    assert Stimulus.populate()["success_count"] == 3
+    assert cuts and len(Stimulus.Error()) == 7 * 3
     texsel.populate()
     assert len(Stimulus.Error()) == 7 * 3 and len(LayerStats()) == 2 and not Stimulus.jobs
 
@@ -100,11 +141,11 @@ def test_a_full_disk_leaves_nothing_behind_and_the_next_run_finishes(submitted, 
     def full(descriptor):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    files = set(submitted.store.root.glob("*/*"))
+    files = set(submitted.address.store.glob("*/*"))
     with monkeypatch.context() as patch, pytest.raises(TexselError, match="No space left"):
         patch.setattr(os, "fsync", full)
         texsel.populate()
-    assert set(submitted.store.root.glob("*/*")) == files
+    assert set(submitted.address.store.glob("*/*")) == files
     assert sum(texsel.populate().values()) == 10
 
 

@@ -5,12 +5,12 @@ import shutil
 import stat
 from urllib.parse import quote
 
-import psutil
 import pytest
 
 import texsel
 from tests.conftest import unavailable
-from tests.samples import output, python, write_experiment
+from tests.db.servers import crash_embedded, postmaster
+from tests.samples import output, python, stored_file, write_experiment
 from texsel.db import embedded, session
 from texsel.errors import TexselError
 from texsel.lab.opening import FORMAT_VERSION
@@ -28,10 +28,6 @@ def home(tmp_path):
     session.close()
 
 
-def postmaster(home):
-    return psutil.Process(int((home / "postgres/data/postmaster.pid").read_text().split()[0]))
-
-
 def test_a_newer_format_is_refused(lab):
     assert Lab.fetch1("format_version") == FORMAT_VERSION
     Lab.update1(Lab.fetch1() | {"format_version": FORMAT_VERSION + 1})
@@ -43,16 +39,16 @@ def test_a_newer_format_is_refused(lab):
 def test_a_lab_refuses_a_store_that_is_not_its_own(lab, folder):
     texsel.submit(write_experiment(folder))
     session.close()
-    shutil.rmtree(lab.store.root)
+    shutil.rmtree(lab.address.store)
     with pytest.raises(TexselError, match="not this lab's store"):
         texsel.connect()
 
 
 def test_a_shared_store_stays_shared_whatever_the_umask(lab):
-    lab.store.root.chmod(0o2770)
+    lab.address.store.chmod(0o2770)
     umask = os.umask(0o077)
     try:
-        path = lab.store.checked_path(lab.store.put_bytes(b"data"), "")
+        path = stored_file(lab, lab.store.put_bytes(b"data"))
     finally:
         os.umask(umask)
     assert [stat.S_IMODE(each.stat().st_mode) for each in (path.parent, path)] == [0o2770, 0o640]
@@ -70,11 +66,8 @@ def test_the_embedded_server_is_private_and_stops_with_its_last_user(home):
 
 
 def test_the_embedded_server_comes_back_after_a_crash(home):
-    lab_id, server = Lab.fetch1("lab_id"), postmaster(home)
-    processes = [server, *server.children()]
-    for process in processes:
-        process.kill()
-    psutil.wait_procs(processes, 10)
+    lab_id = Lab.fetch1("lab_id")
+    crash_embedded(home)
     assert Lab.fetch1("lab_id") == lab_id
 
 

@@ -29,7 +29,7 @@ def restore(old):
             cursor.execute(statement)
     else:
         cursor.execute(dump)
-    shutil.copytree(old / "store", lab.store.root, dirs_exist_ok=True)
+    shutil.copytree(old / "store", lab.address.store, dirs_exist_ok=True)
     session.close()
 
 

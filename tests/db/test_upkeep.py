@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 import texsel
-from tests.samples import experiment, write_experiment
+from tests.samples import experiment, stored_file, write_experiment
 from texsel import tables
 from texsel.db import session
 from texsel.db.reading import read_only
@@ -44,7 +44,7 @@ def results():
 
 
 def flip(lab, sha256):
-    path = lab.store.checked_path(sha256, "")
+    path = stored_file(lab, sha256)
     data = path.read_bytes()
     path.write_bytes(data[:-1] + bytes([data[-1] ^ 1]))
 
@@ -85,7 +85,7 @@ def test_verify_repairs_a_flipped_bit_and_changes_no_row(lab, cli, folder):
     file, before = run(folder), everything()
     stored = tables.UnitResponse.Sublayer.to_dicts()[0]["response_arrays"]
     flip(lab, stored.sha256)
-    lab.store.checked_path(tables.Stimulus.to_dicts()[0]["stimulus_arrays"].sha256, "").unlink()
+    stored_file(lab, tables.Stimulus.to_dicts()[0]["stimulus_arrays"].sha256).unlink()
     with pytest.raises(TexselError, match="damaged"):
         stored.load()
     assert not texsel.verify(repair=False).sound
@@ -159,8 +159,11 @@ def test_deleting_a_whole_table_empties_it(lab, folder):
 
 
 def test_a_checkpoint_of_other_inputs_is_not_resumed(tmp_path):
-    Store(tmp_path).checkpoint("model", "a").write(b"state")
-    assert [Store(tmp_path).checkpoint("model", each).read() for each in "ab"] == [b"state", None]
+    (store := Store(tmp_path)).checkpoint("model", "a").write(b"state")
+    assert [store.checkpoint("model", each).read() for each in "ab"] == [
+        b"state",
+        None,
+    ]
 
 
 def test_an_unfinished_export_is_finished_elsewhere_under_its_own_name(lab, folder, monkeypatch):
@@ -253,11 +256,11 @@ def test_a_bad_archive_changes_no_row(lab, folder, member, change, message):
 
 def test_retract_and_gc_leave_exactly_what_the_other_experiment_uses(lab, cli, folder):
     def files():
-        return {path for path in lab.store.root.rglob("*") if path.is_file()}
+        return {path for path in lab.address.store.rglob("*") if path.is_file()}
 
     run(folder, name="other")
-    (lab.store.root / "notes").mkdir()
-    (lab.store.root / "notes" / ("0" * 64)).touch()
+    (lab.address.store / "notes").mkdir()
+    (lab.address.store / "notes" / ("0" * 64)).touch()
     rows, stored = everything(), files()
     run(folder, **CHANGES)
     run(folder, **CHANGES | {"stimuli__pairs": experiment()["stimuli"]["pairs"] | {"seed": 1}})
@@ -270,7 +273,7 @@ def test_retract_and_gc_leave_exactly_what_the_other_experiment_uses(lab, cli, f
     assert files() > stored
     cli("gc", "--hours", 0)
     assert files() == stored
-    (lab.store.root / "lab-another").touch()
+    (lab.address.store / "lab-another").touch()
     with pytest.raises(TexselError, match="Several labs"):
         texsel.collect_garbage(0)
 

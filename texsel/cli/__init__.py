@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import sys
 from dataclasses import asdict
 from itertools import pairwise
@@ -13,7 +14,7 @@ import typer
 from typer import Argument, Option
 
 import texsel
-from texsel.cli import upkeep
+from texsel.cli import servers, upkeep, working
 from texsel.cli.options import Lab, Owner, Revision, Store, choose_lab
 from texsel.errors import InputError, TexselError
 from texsel.stimuli.geometry import DEFAULT_ITERATIONS
@@ -144,13 +145,6 @@ def _summary(planned: "Plan") -> str:
 
 
 @app.command()
-def work(lab: Lab = None, store: Store = None) -> None:
-    """Compute what the submitted experiments still lack. Several at once share the work."""
-    choose_lab(lab, store)
-    print(f"Computed {sum(texsel.populate().values())} jobs.")
-
-
-@app.command()
 def status(form: Format = "table", lab: Lab = None, store: Store = None) -> None:
     """Show how far each experiment has come, and what is running or has failed."""
     from texsel.report.tabular import print_records
@@ -259,7 +253,9 @@ def synth(
     print(f"Wrote {count} {'pair' if count == 1 else 'pairs'} to {out}.")
 
 
+app.add_typer(working.app)
 app.add_typer(upkeep.app)
+app.add_typer(servers.app, name="db")
 
 
 def main() -> None:
@@ -270,6 +266,8 @@ def main() -> None:
         # A usage error would repeat the argument, password and all.
         if re.match(r"(?!--lab=)\S*://\S*:\S*@", argument) and before != "--lab":
             sys.exit("Error: a lab's URL goes after --lab, or in TEXSEL_LAB.")
+    # So that a job is handed back at once, and no partial file or embedded server is left behind.
+    before_us = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="texsel")
     except (TexselError, OSError) as error:
@@ -277,4 +275,11 @@ def main() -> None:
     except Exception as error:
         if type(error).__module__.partition(".")[0] not in ("datajoint", "psycopg2", "pymysql"):
             raise
+        if type(error).__name__ == "AccessError":
+            sys.exit(
+                f"Error: the server does not let your account do that ({error.args[1]}). Readers "
+                "query, members also submit and compute, and admins also retract."
+            )
         sys.exit(f"Error: the lab's database failed: {error}\nFinished work is saved. Run again.")
+    finally:
+        signal.signal(signal.SIGTERM, before_us)

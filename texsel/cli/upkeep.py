@@ -9,10 +9,9 @@ import typer
 from typer import Argument, Option
 
 import texsel
-from texsel.cli.options import Lab, Owner, Revision, Store, choose_lab
+from texsel.cli.options import Lab, Name, Owner, Revision, Store, choose_lab
 
 app = typer.Typer()
-Name = Annotated[str | None, Argument(help="The experiment's name, if you have several.")]
 
 
 @app.command()

@@ -6,6 +6,7 @@ The first process that needs it starts it, and the last one to leave stops it.
 import importlib.util
 import os
 import platform
+import re
 import shutil
 import subprocess
 import tempfile
@@ -15,8 +16,10 @@ from functools import cache
 from pathlib import Path
 
 import psycopg2
+import tenacity
 from filelock import FileLock
 
+from texsel.db import drivers
 from texsel.db.address import Server
 from texsel.errors import TexselError
 
@@ -37,6 +40,10 @@ AS_NOBODY = (
     *("setpriv", f"--reuid={_NOBODY}", f"--regid={_NOBODY}", "--clear-groups"),
     *("--securebits=+no_setuid_fixup", "--inh-caps=+dac_override", "--ambient-caps=+dac_override"),
 )
+
+
+class _InTheWayError(TexselError):
+    """An earlier server still holds the data."""
 
 
 @cache
@@ -85,15 +92,36 @@ class EmbeddedServer:
         with self._locked():
             if not self._data.exists():
                 self._initialise()
-            yield self._answering() or self._start()
+            # After a crash, or a kill of whoever was starting or stopping it, a server may be
+            # there that neither answers nor gives way.
+            patiently = tenacity.Retrying(
+                retry=tenacity.retry_if_exception_type(_InTheWayError),
+                wait=tenacity.wait_fixed(0.5),
+                stop=tenacity.stop_after_delay(60),
+                reraise=True,
+            )
+            yield patiently(lambda: self._answering() or self._start())
 
-    def stop_if_idle(self) -> None:
+    def keep_running(self) -> Server:
+        """Start it, to stay when idle. The note lies with the socket, and goes with it."""
+        with self.running() as server:
+            Path(server.host, "stay").touch()
+            return server
+
+    def stop_if_idle(self, *, even_if_kept: bool = False) -> bool:
+        """Whether it is stopped now."""
         if not self._data.exists():
-            return
+            return True
         with self._locked():
-            if (server := self._answering()) and self._other_clients(server) == 0:
-                self._run("pg_ctl", "stop", "--mode=fast", data=self._data)
-                shutil.rmtree(server.host, ignore_errors=True)
+            if not (server := self._answering()):
+                return True
+            if even_if_kept:
+                Path(server.host, "stay").unlink(missing_ok=True)
+            if Path(server.host, "stay").exists() or self._other_clients(server):
+                return False
+            self._run("pg_ctl", "stop", "--mode=fast", data=self._data)
+            shutil.rmtree(server.host, ignore_errors=True)
+            return True
 
     def _answering(self) -> Server | None:
         try:
@@ -109,8 +137,7 @@ class EmbeddedServer:
 
     @staticmethod
     def _ask(server: Server, query: str) -> str:
-        where = {"host": server.host, "port": server.port, "dbname": server.database}
-        with closing(psycopg2.connect(user=OWNER, **where)) as link, link.cursor() as cursor:
+        with closing(drivers.postgresql_link(server)) as link, link.cursor() as cursor:
             cursor.execute(query)
             return cursor.fetchone()[0]
 
@@ -152,8 +179,10 @@ class EmbeddedServer:
         sockets = tempfile.mkdtemp(prefix="texsel-", dir="/tmp")
         try:
             self._run("pg_ctl", "start", "--timeout=600", "-o", f"-k {sockets}", data=self._data)
-        except TexselError:
+        except TexselError as error:
             shutil.rmtree(sockets)
+            if re.search("lock file .* already exists|block .* is still in use", str(error)):
+                raise _InTheWayError(error) from None
             raise
         return Server("postgresql", sockets, 5432, OWNER, "", "postgres")
 

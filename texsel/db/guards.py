@@ -1,16 +1,17 @@
-"""Every workaround for DataJoint 2.3, in one place. Each says what would happen without it."""
+"""Workarounds for DataJoint 2.3's connection and tables. Each says what would happen without it."""
 
 import logging
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
-import psycopg2
+import tenacity
 
+from texsel.db import drivers
 from texsel.db.address import Server
-from texsel.digests import content_id
+from texsel.db.locks import Locks
 from texsel.errors import InputError, TexselError, suggest
 
 with warnings.catch_warnings():
@@ -21,8 +22,10 @@ with warnings.catch_warnings():
 from datajoint.errors import LostConnectionError
 from datajoint.settings import Config
 
-__all__ = ["Computed", "Connection", "Manual", "Part", "dj"]
+__all__ = ["Checked", "Connection", "Manual", "Part", "check_names", "dj"]
 NOT_CONNECTED = "No lab is connected. Call texsel.connect() first."
+PATIENCE_SECONDS = 120  # for a server that has gone away
+_MYSQL_GOING = 1053, 1317  # it is shutting down, or has killed the session
 _log = logging.getLogger("datajoint")
 
 
@@ -38,87 +41,101 @@ def _own_config() -> Config:
 
 
 class Connection(dj.Connection):
-    """A connection that reconnects on both servers, and holds locks that die with it."""
+    """A connection that outlasts a restart of either server.
 
-    _in_transaction: bool
+    DataJoint would reconnect in the middle of a transaction, and write the rest outside it. Here
+    a lost connection stays lost until its transaction, and any lock that others wait for, is over.
+    """
+
+    _conn: Any
 
     def __init__(self, reach: Callable[[], AbstractContextManager[Server]], server: Server) -> None:
-        self._reach = reach
+        self._reach, self._in_transaction = reach, False
         self.server = server
+        self.turn = threading.RLock()  # the heartbeat shares the socket
+        self.locks = Locks(self)
         level = _log.level
         config = _own_config()
         _log.setLevel(logging.WARNING)  # the greeting would go to standard output, among results
         try:
             super().__init__(
-                "",
-                server.user,
-                server.password,
-                server.port,
-                database_name=server.database if server.backend == "postgresql" else None,
-                backend=server.backend,
-                config_override=config,
+                "", server.user, "", server.port, backend=server.backend, config_override=config
             )
         finally:
             _log.setLevel(level)
 
     def connect(self) -> None:
-        """Both drivers use TLS where the server has it; DataJoint's own attempt only warns."""
-        with (
-            self._reach() as server,
-            warnings.catch_warnings(action="ignore", category=DeprecationWarning),
-        ):
+        """DataJoint's own cannot check a certificate, and falls back to no TLS with a warning."""
+        with self._reach() as server:
             self.server = server
             self.conn_info["host"] = server.host
-            settings = self._build_connect_kwargs() | {"use_tls": None}
-            if server.backend == "mysql":  # PyMySQL would encode the password as Latin-1
-                settings["password"] = server.password.encode()
-            self._conn = self.adapter.connect(**settings)
+            if server.backend == "mysql":
+                self._conn = drivers.pymysql_link(server)
+            else:
+                self._conn = drivers.postgresql_link(server)
+                self.adapter._register_numpy_adapters()
         self._is_closed = False
         self.connection_id = self.adapter.get_connection_id(self._conn)
+        self.locks.forget_session()
 
-    def query(self, query: str, args: Any = (), **options: Any) -> Any:
-        if getattr(self._conn, "closed", False):  # psycopg2 fails before DataJoint can notice
-            self.connect()
-            if self._in_transaction:
-                self._in_transaction = False
-                raise LostConnectionError("The connection was lost during a transaction.")
-        return super().query(query, args, **options)
-
-    def _execute_query(self, *arguments: Any) -> None:
+    def _reconnect(self) -> None:
+        patiently = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type((*drivers.ERRORS, TexselError)),
+            wait=tenacity.wait_fixed(0.2),
+            stop=tenacity.stop_after_delay(PATIENCE_SECONDS),
+            reraise=True,
+        )
         try:
-            super()._execute_query(*arguments)
-        except (psycopg2.OperationalError, psycopg2.InterfaceError) as error:
-            if self._conn.closed:  # DataJoint reconnects on this error alone
-                raise LostConnectionError(str(error)) from error
-            raise
+            patiently(self.connect)
+        except drivers.ERRORS as error:
+            raise drivers.unreachable(self.server, error) from None
+
+    def query(
+        self, query: str, args: Any = (), *, as_dict: bool = False, reconnect: bool = True, **_: Any
+    ) -> Any:
+        with self.turn:
+            may_reconnect = reconnect and not (self._in_transaction or self.locks.exclusive)
+            for _attempt in range(3 if may_reconnect else 0):
+                with suppress(LostConnectionError):
+                    return self._execute(query, args, as_dict)
+                self._reconnect()
+            return self._execute(query, args, as_dict)
+
+    def _execute(self, query: str, args: Any, as_dict: bool) -> Any:
+        try:
+            cursor = self.adapter.get_cursor(self._conn, as_dict=as_dict)
+            cursor.execute(query, args)
+        except drivers.ERRORS as error:
+            if self.server.backend == "mysql":
+                lost = not self._conn.open or error.args[0] in _MYSQL_GOING
+            else:
+                lost = self._conn.closed
+            if lost:
+                raise LostConnectionError(f"The connection was lost: {error}") from error
+            raise self.adapter.translate_error(error, query) from None
+        return cursor
 
     @property
     def in_transaction(self) -> bool:
-        """DataJoint forgets a transaction whose connection is lost, then writes outside it."""
         return self._in_transaction
 
-    @contextmanager
-    def lock(self, *name: Any, wait: bool = True) -> Iterator[bool]:
-        """Hold a lock in this lab, if it is free or `wait`. The server frees a dead client's."""
-        digest = content_id(self.server.schema, *name)
-        if self.server.backend == "mysql":
-            take, free = f"GET_LOCK('{digest}', {-1 if wait else 0})", f"RELEASE_LOCK('{digest}')"
-        else:
-            key = int(digest[:15], 16)
-            take = (
-                f"pg_advisory_lock({key}) IS NOT NULL" if wait else f"pg_try_advisory_lock({key})"
-            )
-            free = f"pg_advisory_unlock({key})"
-        held = bool(self.query(f"SELECT {take}").fetchone()[0])
+    def start_transaction(self) -> None:
+        with self.turn:
+            super().start_transaction()
+
+    def commit_transaction(self) -> None:
         try:
-            yield held
+            self.query("COMMIT")
         finally:
-            if held:
-                with suppress(LostConnectionError):
-                    self.query(f"SELECT {free}", reconnect=False)
+            self._in_transaction = False
+
+    def cancel_transaction(self) -> None:
+        with suppress(LostConnectionError):  # the server has rolled back
+            self.query("ROLLBACK", reconnect=False)
+        self._in_transaction = False
 
 
-def _check_names(table: str, known: list[str], restriction: Any) -> None:
+def check_names(table: str, known: list[str], restriction: Any) -> None:
     """DataJoint ignores names that it does not know, and would match, or delete, every row."""
     names = (
         [name.partition(".")[0] for name in restriction] if isinstance(restriction, Mapping) else []
@@ -127,7 +144,7 @@ def _check_names(table: str, known: list[str], restriction: Any) -> None:
         raise InputError(f"{table} has no column '{names[0]}'. {suggest(names[0], known)}")
 
 
-class _Checked(dj.Table):
+class Checked(dj.Table):
     """Refuses a restriction that restricts nothing, and use before there is a lab."""
 
     @property
@@ -143,86 +160,20 @@ class _Checked(dj.Table):
         return self._heading
 
     def restrict(self, restriction: Any, *arguments: Any, **options: Any) -> Any:
-        _check_names(self.class_name, self.heading.names, restriction)
+        check_names(self.class_name, self.heading.names, restriction)
         return super().restrict(restriction, *arguments, **options)
 
     def delete(self, *arguments: Any, **options: Any) -> Any:
         """By key. DataJoint's cascade misreads a restriction by another table on MySQL, and with
         no restriction it may delete nothing.
         """
-        doomed: _Checked = type(self)() & self.keys()
-        return super(_Checked, doomed).delete(*arguments, **options)
+        doomed: Checked = type(self)() & self.keys()
+        return super(Checked, doomed).delete(*arguments, **options)
 
 
-class Manual(_Checked, dj.Manual):
+class Manual(Checked, dj.Manual):
     pass
 
 
-class Part(_Checked, dj.Part):
+class Part(Checked, dj.Part):
     pass
-
-
-class Computed(_Checked, dj.Computed):
-    """A computed table whose `populate()` is safe by default.
-
-    Jobs are reserved, so that workers never repeat each other. A worker holds a lock for as long
-    as it works on a job, so a reservation without a lock is a dead worker's and is taken back.
-    Jobs that failed are tried again by the next call.
-    """
-
-    until_committed: ExitStack  # for what `make` must hold until DataJoint has committed its rows
-
-    def populate(self, *restrictions: Any, **options: Any) -> dict[str, Any]:
-        if options.get("processes", 1) != 1:
-            raise InputError(
-                "populate(processes=...) forks, which PyTorch does not survive. Start several "
-                "Python processes instead: they share the work by themselves."
-            )
-        for restriction in restrictions:
-            _check_names(self.class_name, self.key_source.heading.names, restriction)
-        # Reserving installs a signal handler, which only the main thread may do.
-        options.setdefault("reserve_jobs", threading.current_thread() is threading.main_thread())
-        for key in (self.jobs & "status in ('reserved', 'error')").keys():
-            with self._job_lock(key) as abandoned:
-                if abandoned and self._jobs_to_do((*restrictions, key)):
-                    (self.jobs & key).delete_quick()
-        return super().populate(*restrictions, **options)
-
-    def delete(self, *arguments: Any, **options: Any) -> Any:
-        """Takes along all that was computed from these rows, so that no two lineages mix."""
-        return super().delete(*arguments, **{"part_integrity": "cascade"} | options)
-
-    def _job_lock(self, key: dict[str, Any]) -> AbstractContextManager[bool]:
-        return self.connection.lock(self.table_name, key, wait=False)
-
-    def running(self) -> list[dict[str, Any]]:
-        """The jobs that a live worker in another process holds."""
-
-        def is_held(job: dict[str, Any]) -> bool:
-            with self._job_lock({name: job[name] for name in self.primary_key}) as free:
-                return not free
-
-        return [job for job in self.jobs.reserved.to_dicts() if is_held(job)]
-
-    def _populate1(
-        self, key: dict[str, Any], jobs: Any, suppress_errors: bool, **options: Any
-    ) -> bool | tuple[dict[str, Any], Any]:
-        with self._job_lock(key) as mine, ExitStack() as self.until_committed:
-            try:
-                # Errors are suppressed here instead, since DataJoint would swallow Ctrl-C too.
-                made = mine and super()._populate1(key, jobs, suppress_errors=False, **options)
-                if made and key not in self:
-                    raise TexselError(f"{self.class_name}.make inserted nothing for {key}.")
-            except (KeyboardInterrupt, SystemExit):
-                (self.jobs & key).delete_quick()  # an interruption is no failure of the job
-                raise
-            except Exception as error:
-                # A worker that lost its connection lost its lock, and another may have finished.
-                if isinstance(error, dj.DataJointError) and key in self:
-                    (self.jobs & key).delete_quick()
-                    return False
-                if not suppress_errors:
-                    raise
-                described = f"{type(error).__name__}: {error}"
-                return key, error if options["return_exception_objects"] else described
-        return made

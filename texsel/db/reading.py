@@ -2,8 +2,10 @@
 
 import re
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
+from texsel.db import drivers
 from texsel.db.address import Server
 from texsel.db.embedded import READER
 from texsel.db.session import Session
@@ -28,7 +30,7 @@ def read_only(session: Session, query: str) -> Result:
     server = session.connection.server
     if server.backend == "mysql":
         return _ask_mysql(server, query)
-    return _ask_postgresql(server, READER if session.embedded else server.user, query)
+    return _ask_postgresql(replace(server, user=READER) if session.embedded else server, query)
 
 
 def _refused(cause: str) -> InputError:
@@ -44,14 +46,8 @@ def _ask_mysql(server: Server, query: str) -> Result:
     # A read-only transaction still lets a privileged user write a file on the server.
     if re.search(r"\binto\b.*\b(outfile|dumpfile)\b", query, re.I | re.S):
         raise _refused("INTO OUTFILE writes a file")
-    where = {"host": server.host, "port": server.port, "database": server.database}
-    flags = [-mysql.connector.ClientFlag.MULTI_STATEMENTS]
     try:
-        link = mysql.connector.connect(
-            user=server.user, password=server.password, client_flags=flags, use_pure=True, **where
-        )
-        with closing(link):
-            link.set_charset_collation("utf8mb4", "utf8mb4_0900_bin")
+        with closing(drivers.connector_link(server)) as link:
             cursor = link.cursor()
             cursor.execute("SET SESSION TRANSACTION READ ONLY")
             cursor.execute(query)
@@ -61,13 +57,12 @@ def _ask_mysql(server: Server, query: str) -> Result:
         raise _refused(error.msg or str(error)) from None
 
 
-def _ask_postgresql(server: Server, user: str, query: str) -> Result:
+def _ask_postgresql(server: Server, query: str) -> Result:
     import psycopg2
 
-    where = {"host": server.host, "port": server.port, "dbname": server.database}
     try:
-        with closing(psycopg2.connect(user=user, password=server.password, **where)) as link:
-            link.set_session(readonly=True)
+        with closing(drivers.postgresql_link(server)) as link:
+            link.set_session(readonly=True, autocommit=False)
             cursor = link.cursor()
             settings = (
                 "SELECT set_config('search_path', %s, true), set_config('texsel.query', %s, true)"

@@ -2,12 +2,11 @@
 
 import atexit
 import os
+import ssl
 from contextlib import nullcontext, suppress
 from typing import Any
 
-import psycopg2
-import pymysql
-
+from texsel.db import drivers
 from texsel.db.address import Address, Server
 from texsel.db.embedded import OWNER, EmbeddedServer
 from texsel.db.guards import NOT_CONNECTED, Connection, dj
@@ -28,29 +27,25 @@ class Session:
                 assert self.embedded
                 expected = Server("postgresql", "", 5432, OWNER, "", "postgres")
                 self.connection = Connection(self.embedded.running, expected)
-        except (psycopg2.Error, pymysql.Error) as error:
-            cause = " ".join(str(error.args[-1]).split())
-            raise TexselError(
-                f"Cannot connect to the lab at {place}: {cause}. Check the URL, and that the "
-                "server is running."
-            ) from None
+        except (*drivers.ERRORS, ssl.SSLError) as error:
+            raise drivers.unreachable(place, error) from None
 
     @property
     def store(self) -> Store:
         if self.address.store is None:
             raise StoreError(
                 f"The lab at {self.address.place} keeps images and arrays in a folder that all its "
-                "users share. Name it with TEXSEL_STORE or --store."
+                "users share, or on S3. Name it with TEXSEL_STORE or --store."
             )
         return Store(self.address.store)
 
     def close(self) -> None:
         if os.getpid() != self._pid:  # a forked child shares its parent's socket
             return
-        with suppress(psycopg2.Error, pymysql.Error):
+        with suppress(*drivers.ERRORS), self.connection.turn:
             self.connection.close()
         if self.embedded:
-            with suppress(TexselError, psycopg2.Error):
+            with suppress(TexselError, *drivers.ERRORS):
                 self.embedded.stop_if_idle()
 
 
@@ -94,5 +89,5 @@ class ArraysCodec(dj.Codec):
         return value.sha256
 
     def decode(self, stored: str, **_: Any) -> StoredArrays:
-        root = current().address.store
-        return StoredArrays(stored, Store(root) if root else None)
+        place = current().address.store
+        return StoredArrays(stored, Store(place) if place else None)

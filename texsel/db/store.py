@@ -1,40 +1,90 @@
 """The store: files named by their SHA-256, written whole or not at all, checked when read."""
 
 import hashlib
-import os
+import io
 import re
-import shutil
-import stat
 import time
-import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import IO, BinaryIO
+from typing import IO, Any, Protocol, TypeVar
 
 import numpy as np
 import safetensors.numpy
 
+from texsel.db.folder import Folder
 from texsel.digests import file_sha256, is_hash
 from texsel.errors import TexselError
 
 _REMEDY = "Submit again if it is an image or weights of yours, or else run 'texsel verify'."
+_AT_ONCE = 16  # files, since each one mostly waits for a disk or a network
+_Outcome = TypeVar("_Outcome")
 
 
 class StoreError(TexselError):
     """A stored file is missing or damaged, or could not be written."""
 
 
+class CollectedError(StoreError):
+    """`gc` took a new file before its row was committed."""
+
+
+class Files(Protocol):
+    """A folder or a bucket. A missing file is a FileNotFoundError, and other faults OSErrors."""
+
+    def where(self, name: str) -> str: ...
+    def exists(self, name: str) -> bool: ...
+    def open(self, name: str) -> IO[bytes]: ...
+    def local(self, name: str) -> AbstractContextManager[Path]: ...
+    def write(self, name: str, source: IO[bytes]) -> None: ...
+    def remove(self, name: str) -> None: ...
+    def listing(self, start: str = "") -> Iterator[tuple[str, int, float]]:
+        """The name, size and time of writing of each file whose name has this start."""
+
+
+def for_each(action: Callable[[str], _Outcome], files: Iterable[str]) -> Iterator[_Outcome]:
+    """`map`, with several files in flight."""
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        yield from pool.map(action, files)
+
+
+def _name(sha256: str) -> str:
+    return f"{sha256[:2]}/{sha256}"
+
+
+@cache
+def _files_at(place: Path | str) -> Files:
+    if isinstance(place, Path):
+        return Folder(place)
+    from texsel.db.bucket import Bucket
+
+    return Bucket(place)
+
+
 @dataclass(frozen=True)
 class Store:
-    root: Path
+    place: Path | str  # a folder, or s3://BUCKET/PREFIX
 
-    def _path(self, sha256: str) -> Path:
-        return self.root / sha256[:2] / sha256
+    @property
+    def files(self) -> Files:
+        """Kept outside, since DataJoint deep-hashes whatever a fetched row refers to."""
+        return _files_at(self.place)
 
     def has_whole(self, sha256: str) -> bool:
-        return self._path(sha256).exists() and file_sha256(self._path(sha256)) == sha256
+        try:
+            with self.files.open(_name(sha256)) as file:
+                return hashlib.file_digest(file, "sha256").hexdigest() == sha256  # type: ignore[arg-type]
+        except FileNotFoundError:
+            return False
+
+    def lacking(self, files: Iterable[str]) -> list[str]:
+        """Those that are missing or damaged."""
+        wanted = list(files)
+        whole = for_each(self.has_whole, wanted)
+        return [sha256 for sha256, found in zip(wanted, whole, strict=True) if not found]
 
     def put_file(self, source: Path, sha256: str) -> None:
         """Copy in a file that had this checksum when it was named."""
@@ -44,100 +94,93 @@ class Store:
 
     def put_stream(self, source: IO[bytes], sha256: str, fault: str) -> None:
         """`fault` is the message if the bytes have another checksum."""
-
-        def copy(target: BinaryIO) -> None:
-            shutil.copyfileobj(source, target)
-            target.flush()
-            if file_sha256(Path(target.name)) != sha256:
-                raise StoreError(fault)
-
-        _write(self._path(sha256), copy)
-
-    def require(self, files: Iterable[str]) -> None:
-        """Before rows that name these files are committed, under the lock that `gc` takes."""
-        if not all(self._path(sha256).exists() for sha256 in files):
-            raise StoreError("'texsel gc' took a file before its row was saved. Run again.")
-
-    def older_than(self, hours: float) -> Iterator[tuple[Path, int]]:
-        """The store's own files with their sizes, and nothing else that lies in its folder."""
-        cutoff = time.time() - 3600 * hours
-        for path in self.root.glob("*/*"):
-            ours = re.fullmatch(r"[0-9a-f]{2}|checkpoints|roots", path.parent.name)
-            if ours and is_hash(path.name.removeprefix("partial-")):
-                with suppress(FileNotFoundError):  # a partial file may have been finished since
-                    if (found := path.stat()).st_mtime <= cutoff:
-                        yield path, found.st_size
+        self.write(_name(sha256), _CheckedReader(source, sha256, fault))
 
     def put_bytes(self, data: bytes) -> str:
         sha256 = hashlib.sha256(data).hexdigest()
-        _write(self._path(sha256), lambda target: target.write(data))
+        self.write(_name(sha256), io.BytesIO(data))
         return sha256
 
     def put_arrays(self, arrays: Mapping[str, np.ndarray]) -> "StoredArrays":
         packed = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
         return StoredArrays(self.put_bytes(safetensors.numpy.save(packed)), self)
 
+    def write(self, name: str, source: Any) -> None:
+        try:
+            self.files.write(name, source)
+        except OSError as error:
+            raise StoreError(
+                f"Cannot write to the store {self.place}: {error}. Fix that, and run again."
+            ) from None
+
+    def require(self, files: Iterable[str]) -> None:
+        """Before rows that name these files are committed, under the lock that `gc` takes."""
+        if not all(for_each(self.files.exists, map(_name, files))):
+            raise CollectedError("'texsel gc' took a file before its row was saved. Run again.")
+
+    def older_than(self, hours: float) -> dict[str, int]:
+        """The sizes of the store's own files, and of nothing else that lies among them."""
+        cutoff = time.time() - 3600 * hours
+        return {
+            name: size
+            for name, size, written in self.files.listing()
+            if (ours := re.fullmatch(r"(?:[0-9a-f]{2}|checkpoints|roots)/(?:partial-)?(.*)", name))
+            and is_hash(ours[1])
+            and written <= cutoff
+        }
+
+    def labs(self) -> list[str]:
+        """The markers of the labs that keep files here."""
+        return [name for name, _, _ in self.files.listing("lab-") if "/" not in name]
+
     def checkpoint(self, name: str, *inputs: str) -> "Note":
         """The state of an unfinished job. One made from other `inputs` counts as none."""
-        return Note(self.root / "checkpoints" / name, "".join(inputs).encode())
+        return Note(self, f"checkpoints/{name}", "".join(inputs).encode())
 
     def root_note(self, stimulus_set_id: str) -> "Note":
-        return Note(self.root / "roots" / stimulus_set_id)
+        return Note(self, f"roots/{stimulus_set_id}")
 
     def read_bytes(self, sha256: str, what: str = "A stored file") -> bytes:
-        path = self._present(sha256, what)
-        data = path.read_bytes()
-        self._check(path, hashlib.sha256(data).hexdigest(), what)
+        with self._present(sha256, what), self.files.open(_name(sha256)) as file:
+            data = file.read()
+        self._check(sha256, hashlib.sha256(data).hexdigest(), what)
         return data
 
-    def checked_path(self, sha256: str, what: str) -> Path:
+    @contextmanager
+    def checked_file(self, sha256: str, what: str) -> Iterator[Path]:
         """For a file too large to hold twice in memory."""
-        path = self._present(sha256, what)
-        self._check(path, file_sha256(path), what)
-        return path
+        with self._present(sha256, what), self.files.local(_name(sha256)) as path:
+            self._check(sha256, file_sha256(path), what)
+            yield path
 
-    def _present(self, sha256: str, what: str) -> Path:
-        if not self._path(sha256).exists():
-            raise StoreError(f"{what} is missing: {self._path(sha256)}. {_REMEDY}")
-        return self._path(sha256)
-
-    @staticmethod
-    def _check(path: Path, found: str, what: str) -> None:
-        if found != path.name:
-            raise StoreError(f"{what} is damaged: {path} does not match its checksum. {_REMEDY}")
-
-
-def _write(path: Path, fill: Callable[[BinaryIO], object]) -> None:
-    """The file is on disk, under its final name, before any row can point at it."""
-    partial = path.with_name(f"partial-{uuid.uuid4().hex}")
-    try:
-        # Whoever may use the store's root may use all of it, whatever this user's umask.
-        mode = stat.S_IMODE(path.parents[1].stat().st_mode)
-        with suppress(FileExistsError):
-            path.parent.mkdir()
-            path.parent.chmod(mode)
+    @contextmanager
+    def _present(self, sha256: str, what: str) -> Iterator[None]:
         try:
-            with partial.open("xb") as target:
-                partial.chmod(mode & 0o644)
-                fill(target)
-                target.flush()
-                os.fsync(target.fileno())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-        _sync_folder(path.parent)
-    except OSError as error:
-        raise StoreError(
-            f"Cannot write to the store {path.parents[1]}: {error}. Fix that, and run again."
-        ) from None
+            yield
+        except FileNotFoundError:
+            if self.files.exists(_name(sha256)):
+                raise
+            where = self.files.where(_name(sha256))
+            raise StoreError(f"{what} is missing: {where}. {_REMEDY}") from None
+
+    def _check(self, sha256: str, found: str, what: str) -> None:
+        if found != sha256:
+            where = self.files.where(_name(sha256))
+            raise StoreError(f"{what} is damaged: {where} does not match its checksum. {_REMEDY}")
 
 
-def _sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+class _CheckedReader:
+    """Fails at the end of bytes that have another checksum, before they get their name."""
+
+    def __init__(self, source: IO[bytes], sha256: str, fault: str) -> None:
+        self._source, self._sha256, self._fault = source, sha256, fault
+        self._digest = hashlib.sha256()
+
+    def read(self, size: int = -1) -> bytes:
+        self._digest.update(data := self._source.read(size))
+        if (size < 0 or len(data) < size) and self._digest.hexdigest() != self._sha256:
+            raise StoreError(self._fault)
+        return data
 
 
 @dataclass(frozen=True)
@@ -149,7 +192,7 @@ class StoredArrays:
 
     def load(self) -> dict[str, np.ndarray]:
         if self.store is None:
-            raise StoreError("This lab's arrays are in its store. Set TEXSEL_STORE to that folder.")
+            raise StoreError("This lab's arrays are in its store. Name it with TEXSEL_STORE.")
         return safetensors.numpy.load(self.store.read_bytes(self.sha256, "A stored array"))
 
     def __repr__(self) -> str:
@@ -160,7 +203,8 @@ class StoredArrays:
 class Note:
     """A file that may be rewritten, with its checksum in front. A damaged one counts as none."""
 
-    path: Path
+    store: Store
+    name: str
     context: bytes = b""
 
     def _digest(self, data: bytes) -> bytes:
@@ -169,14 +213,15 @@ class Note:
         return digest.digest()
 
     def read(self) -> bytes | None:
-        if not self.path.exists():
+        try:
+            with self.store.files.open(self.name) as file:
+                digest, data = file.read(32), file.read()
+        except FileNotFoundError:
             return None
-        with self.path.open("rb") as file:
-            digest, data = file.read(32), file.read()
         return data if self._digest(data) == digest else None
 
     def write(self, data: bytes) -> None:
-        _write(self.path, lambda target: target.writelines([self._digest(data), data]))
+        self.store.write(self.name, io.BytesIO(self._digest(data) + data))
 
     def remove(self) -> None:
-        self.path.unlink(missing_ok=True)
+        self.store.files.remove(self.name)

@@ -78,7 +78,8 @@ def export_experiment(
                 lines = "".join(json.dumps(plain(rows[each])) + "\n" for each in sorted(rows))
                 archive.writestr(f"tables/{name}.jsonl", lines, zipfile.ZIP_DEFLATED)
             for sha256 in files:
-                archive.write(store().checked_path(sha256, "A stored file"), f"files/{sha256}")
+                with store().checked_file(sha256, "A stored file") as path:
+                    archive.write(path, f"files/{sha256}")
                 bar.update()
         Path(scratch, "archive").rename(target)
     return target
@@ -108,7 +109,7 @@ def _merge(archive: zipfile.ZipFile, lineage: Lineage, name: str | None) -> Impo
     manifests = {root["manifest"] for root in roots.values()}
     if not all(map(is_hash, [*roots, *manifests])):
         raise ValueError("an id is not a hash")
-    missing = [each for each in sorted(_files(found) | manifests) if not store().has_whole(each)]
+    missing = store().lacking(sorted(_files(found) | manifests))
     with progress.bar("Importing", len(missing), "file") as bar:
         for sha256 in missing:
             with archive.open(f"files/{sha256}") as member:
@@ -116,7 +117,7 @@ def _merge(archive: zipfile.ZipFile, lineage: Lineage, name: str | None) -> Impo
                     member, sha256, f"{archive.filename} is damaged. Export it again."
                 )
             bar.update()
-    with connection.lock("store"), connection.transaction:
+    with connection.locks.alone("store"), connection.transaction:
         counts = _leave_out_conflicts(found, lineage)
         store().require(_files(found))
         name, revision = _adopt(found, name)

@@ -1,5 +1,6 @@
 """Connecting to a lab, and creating it on first use."""
 
+import io
 import sys
 import uuid
 from pathlib import Path
@@ -19,7 +20,7 @@ def connect(lab: str | Path | None = None, store: str | Path | None = None) -> N
     """Open `lab`, else TEXSEL_LAB, else your own embedded lab. A new lab is created.
 
     A lab is a folder, or a `mysql://` or `postgresql://` URL. With a URL, `store` or
-    TEXSEL_STORE names the folder of its images and arrays.
+    TEXSEL_STORE names the folder, or the `s3://BUCKET/PREFIX`, of its images and arrays.
     """
     address = parse_address(lab, store)
     if session.is_open() and session.current().address == address:
@@ -28,13 +29,13 @@ def connect(lab: str | Path | None = None, store: str | Path | None = None) -> N
     try:
         _activate(opened.connection)
         if address.store:
-            _pair_with_store(address.store, private=opened.embedded is not None)
+            _pair_with_store(opened)
     except BaseException as error:
         session.close()
         if isinstance(error, dj.errors.AccessError):
             raise TexselError(
                 f"The account may not create, upgrade or use the lab at {address.place}. Ask the "
-                "server's owner for rights on that database, or to open it once with this texsel."
+                "server's owner to run 'texsel db create' with this texsel, and to add you."
             ) from None
         raise
 
@@ -57,7 +58,7 @@ def _format_version(connection: Connection) -> int | None:
 def _activate(connection: Connection) -> None:
     schema.database = None  # DataJoint would refuse a second lab in one process
     if (version := _format_version(connection) or 0) < FORMAT_VERSION:
-        with connection.lock("create"):
+        with connection.locks.alone("create"):
             if (version := _format_version(connection) or 0) < FORMAT_VERSION:
                 return _create(connection)
     if version != FORMAT_VERSION:
@@ -81,7 +82,8 @@ def _create(connection: Connection) -> None:
         connection.query(f"ALTER DATABASE {name} CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin")
     schema.activate(server.schema, connection=connection, create_tables=True)
     for table in COMPUTED:
-        table.jobs  # noqa: B018 - declares the job table, which workers would otherwise race for
+        if not table.jobs.is_declared:  # workers would race for it, and members may not
+            table.jobs.declare()
     for statement in create_views(name, server.backend):
         connection.query(statement)
     if Lab():
@@ -92,18 +94,19 @@ def _create(connection: Connection) -> None:
         Lab.insert1({"lab_id": uuid.uuid4().hex, "format_version": FORMAT_VERSION})
 
 
-def _pair_with_store(store: Path, private: bool) -> None:
+def _pair_with_store(lab: session.Session) -> None:
     """A lab with two stores would have rows whose files only some of its users can find."""
-    marker = store / f"lab-{Lab.fetch1('lab_id')}"
+    marker, place = f"lab-{Lab.fetch1('lab_id')}", lab.address.store
     try:
-        if marker.exists():
+        if lab.store.files.exists(marker):
             return
         if Model():
             raise StoreError(
-                f"{store} is not this lab's store: it has no file {marker.name}. Name the folder "
-                "that the lab's first experiment used."
+                f"{place} is not this lab's store: it has no file {marker}. Name the store that "
+                "the lab's first experiment used."
             )
-        store.mkdir(mode=0o700 if private else 0o777, parents=True, exist_ok=True)
-        marker.touch()
+        if isinstance(place, Path):
+            place.mkdir(mode=0o700 if lab.embedded else 0o777, parents=True, exist_ok=True)
+        lab.store.files.write(marker, io.BytesIO())
     except OSError as error:
-        raise StoreError(f"Cannot use the store {store}: {error.strerror}.") from None
+        raise StoreError(f"Cannot use the store {place}: {error.strerror or error}.") from None

@@ -24,7 +24,7 @@ def retract(experiment: str, *, owner: str | None = None, confirm: bool = False)
     """
     ensure_connected()
     lineage, connection = Lineage(), session.current().connection
-    with connection.lock("store"), connection.transaction:
+    with connection.locks.alone("store"), connection.transaction:
         if (latest := own_revision(experiment, owner)) is None:
             raise InputError(
                 f"{owner or user()} has no experiment '{experiment}'. See 'texsel status'."
@@ -59,17 +59,19 @@ def collect_garbage(hours: float = 1, *, confirm: bool = True) -> Collected:
     So no row ever lacks its file, and the wait only spares a running job from being repeated.
     """
     ensure_connected()
-    files = store()
-    if len(list(files.root.glob("lab-*"))) > 1:
+    files, locks = store(), session.current().connection.locks
+    if len(files.labs()) > 1:
         raise InputError(
-            f"Several labs share the store {files.root}, and each knows only its own files. If the "
-            "others are gone, remove their lab-* markers."
+            f"Several labs share the store {files.place}, and each knows only its own "
+            "files. If the others are gone, remove their lab-* markers."
         )
-    with session.current().connection.lock("store"):
+    old = files.older_than(hours)
+    with locks.alone("store"):
         named = {sha for _, row in Lineage().holders_of_files() for sha in files_of(row).values()}
         named.update(tables.StimulusSet.to_arrays("stimulus_set_id"))  # the notes of roots
         named.update((tables.Model.Lesson - tables.Training.proj()).to_arrays("model_id"))
-        spare = {path: size for path, size in files.older_than(hours) if path.name not in named}
-        for path in spare if confirm else ():
-            path.unlink(missing_ok=True)
+        spare = {name: size for name, size in old.items() if name.partition("/")[2] not in named}
+        for name in spare if confirm else ():
+            locks.confirm()
+            files.files.remove(name)
     return Collected(len(spare), sum(spare.values()))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from texsel import progress
 from texsel.db import runs, session
 from texsel.db.roots import note_root
+from texsel.db.store import for_each
 from texsel.lab.opening import ensure_connected
 from texsel.lab.planning import Plan, plans, revision_id
 from texsel.lab.request_rows import insert_missing, rows_with, table_named
@@ -65,10 +66,9 @@ def _submit(study: list["Requests"]) -> list[Plan]:
     _check_new_files(study)
     files = store()
     sources = {sha256: path for each in study for sha256, path in each.graph.files.items()}
-    missing = [sha256 for sha256 in sources if not files.has_whole(sha256)]
+    missing = files.lacking(sources)
     with progress.bar("Copying into the store", len(missing), "file") as bar:
-        for sha256 in missing:
-            files.put_file(sources[sha256], sha256)
+        for _ in for_each(lambda sha256: files.put_file(sources[sha256], sha256), missing):
             bar.update()
     for content in {k: v for each in study for k, v in each.graph.contents.items()}.values():
         files.put_bytes(content)
@@ -78,7 +78,7 @@ def _submit(study: list["Requests"]) -> list[Plan]:
         note_root(files, stimulus_set_id, root)
     connection = session.current().connection
     # Submitters take turns for this short step, so they neither deadlock nor share a revision.
-    with connection.lock("store"), connection.transaction:
+    with connection.locks.alone("store"), connection.transaction:
         files.require([*sources, *(sha256 for each in study for sha256 in each.graph.contents)])
         counted = plans(study)
         for requests, planned in zip(study, counted, strict=True):

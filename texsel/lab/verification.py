@@ -9,7 +9,8 @@ import numpy as np
 
 from texsel import progress, tables
 from texsel.db import session
-from texsel.db.store import StoredArrays
+from texsel.db.guards import dj
+from texsel.db.store import StoredArrays, for_each
 from texsel.errors import TexselError
 from texsel.lab.lineage import Key, Lineage
 from texsel.lab.opening import ensure_connected
@@ -42,9 +43,9 @@ def verify(*, repair: bool = True, repeat: int = 0, seed: int = 0) -> Verificati
             holders.setdefault(sha256, []).append((name.partition(".")[0], row))
     faults = []
     with progress.bar("Checking", len(holders), "file") as bar:
-        for sha256, rows in holders.items():
-            if not store().has_whole(sha256):
-                faults += [(name, row, sha256) for name, row in rows]
+        for sha256, found in zip(holders, for_each(store().has_whole, holders), strict=True):
+            if not found:
+                faults += [(name, row, sha256) for name, row in holders[sha256]]
             bar.update()
     repairs = _Repairs(lineage, given={sha256 for n, _, sha256 in faults if n not in _COMPUTED})
     damaged: dict[str, Row] = {}
@@ -90,12 +91,14 @@ class _Repairs:
             )
         except TexselError as error:
             return False, str(error)
+        except dj.errors.AccessError:
+            return False, "it now gives other bytes, and only an admin may replace results"
 
     def _remove(self, name: str, key: Key) -> int:
         if self._given:
             raise TexselError("it now gives other bytes: restore the submitted files first")
         connection = session.current().connection
-        with connection.lock("store"), connection.transaction:
+        with connection.locks.alone("store"), connection.transaction:
             doomed = self._lineage.descendants(name, key)
             for each, keys in doomed.items():
                 current = _COMPUTED[each]().key_source & self._lineage.restriction(each, keys)
@@ -124,8 +127,7 @@ class _Repairs:
 
 
 def _has_stale_job(table: Any) -> bool:
-    keys = ({column: job[column] for column in table.primary_key} for job in table().running())
-    return any(not table().key_source & key for key in keys)
+    return any(not table().key_source & key for key in table().running())
 
 
 def _repeat(count: int, seed: int) -> Iterator[Row]:

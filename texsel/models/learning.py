@@ -1,7 +1,6 @@
 """From a training request's parameters to weights: by epochs, or one stage of SHMAX."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, Protocol
 
 import safetensors.torch
@@ -52,10 +51,10 @@ def train_stage(
     model: nn.Module,
     examples: Examples,
     parameters: dict[str, Any],
-    base: Path | None,
+    base: bytes | None,
     advance: Callable[[int], object],
 ) -> Curve:
     """Give `model` the layers of the stage below it, and learn its highest layer."""
     if base:
-        model.load_state_dict(model.state_dict() | safetensors.torch.load_file(base))
+        model.load_state_dict(model.state_dict() | safetensors.torch.load(base))
     return learn_top_layer(model, examples, advance=advance, **parameters)

@@ -189,8 +189,10 @@ def _subjects(key: Row, rows: list[Row]) -> dict[str, list[Subject]]:
 def _first_filters(model: Row) -> np.ndarray | None:
     """The filters that read the image itself, if they are wide enough to be worth showing."""
     for training in (Training & model).to_dicts():
-        path = store().checked_path(training["trained_sha256"], "A file of trained weights")
-        with safetensors.safe_open(path, "numpy") as file:
+        with (
+            store().checked_file(training["trained_sha256"], "A file of trained weights") as path,
+            safetensors.safe_open(path, "numpy") as file,
+        ):
             shapes = {name: file.get_slice(name).get_shape() for name in file.keys()}
             on_pixels = [
                 n for n, s in shapes.items() if len(s) == 4 and s[1] in (1, 3) and s[2] >= 5

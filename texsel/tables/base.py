@@ -8,7 +8,7 @@ import os
 import platform
 from typing import Any, ClassVar
 
-from texsel.db import guards, runs, session
+from texsel.db import jobs, runs, session
 from texsel.db.guards import Manual, dj
 from texsel.db.store import Store
 from texsel.spec.methods import VERSIONS
@@ -70,7 +70,7 @@ def _nulled(row: Row) -> Row:
     return {name: None if value != value else value for name, value in row.items()}
 
 
-class Computation(guards.Computed):
+class Computation(jobs.Computed):
     """A table made in DataJoint's three parts, so that no transaction is open while it computes.
 
     `make_fetch` returns a few references only, since DataJoint deep-hashes them twice. Rows never
@@ -95,10 +95,11 @@ class Computation(guards.Computed):
         import torch
 
         run = runs.this_run(os.getpid(), user(), self.device(key), torch.get_num_threads())
-        self.until_committed.enter_context(self.connection.lock("store"))
+        self.until_committed.enter_context(self.connection.locks.alone("store"))
         rows = [master, *(row for each in parts.values() for row in each)]
         store().require(sha256 for row in rows for sha256 in files_of(row).values())
-        Run.insert1(run, skip_duplicates=True)
+        if not Run & {"run_id": run["run_id"]}:  # skipping a duplicate takes the right to update
+            Run.insert1(run)
         self.insert1(key | _nulled(master) | {self.run_column: run["run_id"]})
         for name, rows in parts.items():
             getattr(self, name).insert(key | _nulled(row) for row in rows)

@@ -169,7 +169,7 @@ class Training(Computation):
                 checkpoint = store().checkpoint(key["model_id"], *inputs)
                 curve = train_by_epochs(model, examples, settings, checkpoint, bar.update)
             else:
-                below = store().checked_path(base, "The stage below") if base else None
+                below = store().read_bytes(base, "The stage below") if base else None
                 curve = train_stage(model, examples, settings, below, bar.update)
         master = {
             "trained_sha256": store().put_bytes(weights_bytes(model)),

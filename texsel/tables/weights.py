@@ -13,8 +13,9 @@ if TYPE_CHECKING:
 def load_model(model: Row) -> "nn.Module":
     """The network of a row of `Model * Weights`, ready to run."""
     what = f"The file of weights for {model['architecture']}"
-    path = store().checked_path(model["weights_sha256"], what)
-    return network_of(model).load(path, published=model["source_sha256"] is not None, shown=what)
+    published = model["source_sha256"] is not None
+    with store().checked_file(model["weights_sha256"], what) as path:
+        return network_of(model).load(path, published=published, shown=what)
 
 
 @schema

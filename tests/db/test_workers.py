@@ -1,0 +1,73 @@
+"""`texsel work`, here and through Slurm."""
+
+import os
+import shutil
+import time
+
+import psycopg2
+import pytest
+
+import texsel
+from tests.samples import CLI, output, python, write_experiment
+from texsel import tables
+from texsel.db import session
+
+
+@pytest.mark.parametrize("new_lab", ["mysql"], indirect=True)
+def test_workers_divide_the_cores_and_need_nothing_of_the_submitter(lab, folder, resnet_weights):
+    given = {"name": "resnet18.a1_in1k", "weights": "$weights"}
+    changes = {f"models__net__{key}": value for key, value in given.items()}
+    sweep = {"weights": ["pretrained", "random"]}
+    texsel.submit(file := write_experiment(folder, sweep=sweep, **changes))
+    file.unlink()
+    for name in "textures", "photos":
+        shutil.rmtree(folder / name)
+    elsewhere = {"HF_HOME": str(folder / "empty"), "HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "2"}
+    assert output(python(CLI, "work", "-n", 2, **elsewhere)) == "Computed 17 jobs.\n"
+    assert set(tables.Run.to_arrays("threads")) == {1} and len(tables.LayerStats()) == 4
+
+
+@pytest.mark.parametrize("new_lab", ["mysql"], indirect=True)
+def test_slurm_gets_an_array_and_no_password(lab, folder, cli, monkeypatch):
+    """With stand-ins for Slurm's commands, which run the script at once."""
+    programs = {
+        "sbatch": "export SLURM_JOB_ID=8 SLURM_ARRAY_JOB_ID=7 SLURM_ARRAY_TASK_ID=0\n"
+        '(bash -c "$(cat $1)" > log 2>&1; touch ended) > /dev/null 2>&1 &\n'
+        "echo Submitted batch job 7",
+        "srun": 'shift 5; "$@"',
+    }
+    for name, script in programs.items():
+        (folder / name).write_text(f"#!/bin/bash\n{script}\n")
+        (folder / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    monkeypatch.setenv("TEXSEL_NEW_PASSWORD", "hunter2")
+    texsel.submit(write_experiment(folder))
+    options = "--sbatch", "partition=gpu", "--sbatch", "time=1-12", "--sbatch", "cpus-per-task=1"
+    assert "Queued 7_0, 7_1." in cli("work", "--slurm", "-n", 2, *options)
+    while not (folder / "ended").exists():
+        time.sleep(0.1)
+    assert len(tables.LayerStats()) == 2 and list(tables.Run.to_arrays("threads")) == [1]
+    (logs,) = (folder / "texsel-slurm").iterdir()
+    written = b"".join(each.read_bytes() for each in logs.iterdir())
+    assert all(each in written for each in (b"--array=0-1", b"--partition=gpu", b"--time=1-12"))
+    assert b"mysql://" not in written and b"hunter2" not in written
+    assert logs.stat().st_mode & 0o77 == 0
+    with pytest.raises(SystemExit, match="NAME=VALUE"):
+        cli("work", "--sbatch", "comment=a\nrm x")
+    with pytest.raises(SystemExit, match="Slurm needs a lab server"):
+        cli("work", "--slurm", "--lab", folder / "embedded")
+
+
+def test_an_embedded_server_can_stay_for_other_programs(cli, tmp_path):
+    url = cli("db", "start").strip()
+    session.close()
+    link = psycopg2.connect(url)
+    link.cursor().execute("SELECT * FROM layer_stats")
+    with pytest.raises(psycopg2.errors.InsufficientPrivilege):
+        link.cursor().execute("DELETE FROM run")
+    with pytest.raises(SystemExit, match="Other processes"):
+        cli("db", "stop")
+    link.close()
+    assert cli("db", "stop") == "Stopped.\n"
+    assert not (tmp_path / "default lab/postgres/data/postmaster.pid").exists()
