@@ -73,6 +73,8 @@ def test_why_reaches_every_input_of_one_layer_and_no_other(lab, cli, folder):
         "200 shuffles",
         "on 12 photographs",
         "Portilla J",
+        "pixels on a side",
+        "ranking distance",
         "Ziemba CM, F",
     ):
         assert fact in methods

@@ -1,0 +1,101 @@
+"""Time the commands in a lab of 10,000 models and 100,000 layer rows.
+
+    python benchmarks/scale.py [MYSQL_URL]
+
+One real experiment of ten layers is computed, and its rows are copied under other ids. The URL names
+a database that does not exist yet, and that is left behind.
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import yaml
+from skimage import data, io
+
+import texsel
+from texsel import tables
+from texsel.db import session
+from texsel.digests import content_id
+from texsel.lab.lineage import Lineage
+
+EXPERIMENTS, ARMS = 100, 100
+OF_A_MODEL = "model_id readout_id probe_id measurement_id stats_id modulation_probe modulation_id"
+COMMANDS = {
+    "`status`": ["status"],
+    "A mean by layer, over every row of `layer_stats`": [
+        "sql",
+        "SELECT layer, avg(pmi), count(*) FROM layer_stats GROUP BY layer",
+    ],
+    "One experiment's `layer_stats`, joined to `factors`": [
+        "sql",
+        "SELECT number, layer, pmi FROM layer_stats JOIN factors "
+        "USING (owner, experiment, revision, arm) WHERE experiment = 'copy 7'",
+    ],
+    "`work`, with nothing to do": ["work"],
+    "`retract`, as a preview": ["retract", "copy 7"],
+}
+
+
+def one_experiment(folder: Path) -> None:
+    for name in "brick", "grass":
+        (folder / "textures" / name).mkdir(parents=True)
+        io.imsave(folder / "textures" / name / "1.png", getattr(data, name)()[:64, :64])
+    layers = [f"layer{stage}.0.act{n}" for stage in (1, 2, 3, 4) for n in (1, 2)]
+    experiment = {
+        "name": "original",
+        "images": {"textures": {"path": "textures"}},
+        "stimuli": {"pairs": {"use": "texture_pairs", "images": "textures", "size": 64}},
+        "models": {
+            "net": {"use": "timm", "name": "resnet10t", "weights": "random", "seed": "$seed"}
+            | {"input_size": 64, "layers": ["act1", "maxpool", *layers]}
+        },
+        "sweep": {"seed": [0]},
+        "measure": {"modulation": {"stimuli": "pairs", "shuffles": 100}},
+    }
+    (folder / "original.yaml").write_text(yaml.safe_dump(experiment))
+    texsel.populate(texsel.submit(folder / "original.yaml"))
+
+
+def copied(row: dict, experiment: int, arm: int) -> dict:
+    changes = {
+        "experiment_id": content_id(tables.base.user(), name := f"copy {experiment}"),
+        "experiment": name,
+        "arm_count": ARMS,
+        "arm_number": arm,
+        "arm": f"seed={arm}",
+    } | {each: content_id(row[each], experiment, arm) for each in OF_A_MODEL.split() if each in row}
+    return {column: changes.get(column, value) for column, value in row.items()}
+
+
+def multiply() -> None:
+    for table in Lineage().tables.values():
+        columns, rows = set(table.heading.names), table.to_dicts()
+        if columns & {"model_id", "experiment_id"}:
+            arms = range(1, ARMS + 1) if columns & {"model_id", "arm_number"} else [1]
+            copies = (copied(r, e, a) for e in range(EXPERIMENTS) for a in arms for r in rows)
+            table.insert(copies, chunk_size=1000, allow_direct_insert=True)
+            # A lab that grew over years has statistics, which both servers gather by themselves.
+            mysql = table.connection.server.backend == "mysql"
+            table.connection.query(f"ANALYZE {'TABLE' * mysql} {table.full_table_name}")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        where = sys.argv[1] if sys.argv[1:] else f"{scratch}/lab", f"{scratch}/store"
+        texsel.connect(*where)
+        one_experiment(Path(scratch))
+        multiply()
+        print(f"{len(tables.Model()):,} models, {len(tables.LayerStats()):,} layer rows")
+        session.close()
+        for what, arguments in COMMANDS.items():
+            command = [sys.executable, "-m", "texsel", "--lab", where[0], "--store", where[1]]
+            start = time.perf_counter()
+            subprocess.run([*command, *arguments], stdout=subprocess.DEVNULL, check=True)
+            print(f"| {what} | {time.perf_counter() - start:.2f} s |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
