@@ -10,6 +10,7 @@ services:
     command:
       - --character-set-server=utf8mb4
       - --collation-server=utf8mb4_0900_bin
+      - --innodb-buffer-pool-size=1G
       - --skip-log-bin  # with the log, only root may create the triggers that guard experiments
     environment:
       MYSQL_DATABASE: texsel

@@ -2,8 +2,8 @@
 
     python benchmarks/scale.py [MYSQL_URL]
 
-One real experiment of ten layers is computed, and its rows are copied under other ids. The URL names
-a database that does not exist yet, and that is left behind.
+One real experiment of ten layers is computed, and its rows are copied under other ids. The URL
+names a database that does not exist yet, and that is left behind.
 """
 
 import subprocess
@@ -59,27 +59,26 @@ def one_experiment(folder: Path) -> None:
     texsel.populate(texsel.submit(folder / "original.yaml"))
 
 
-def copied(row: dict, experiment: int, arm: int) -> dict:
-    changes = {
-        "experiment_id": content_id(tables.base.user(), name := f"copy {experiment}"),
-        "experiment": name,
-        "arm_count": ARMS,
-        "arm_number": arm,
-        "arm": f"seed={arm}",
-    } | {each: content_id(row[each], experiment, arm) for each in OF_A_MODEL.split() if each in row}
-    return {column: changes.get(column, value) for column, value in row.items()}
-
-
 def multiply() -> None:
+    names = [f"copy {number}" for number in range(EXPERIMENTS)]
+    owner, connection = tables.base.user(), session.current().connection
+    experiments = [f"SELECT '{n}' AS name, '{content_id(owner, n)}' AS id" for n in names]
+    changes = {"experiment_id": "id", "experiment": "name", "arm_count": str(ARMS)}
+    changes |= {"arm_number": "n", "arm": "concat('seed=', n)"}
+    changes |= {each: f"md5(concat({each}, id, n))" for each in OF_A_MODEL.split()}
     for table in Lineage().tables.values():
-        columns, rows = set(table.heading.names), table.to_dicts()
-        if columns & {"model_id", "experiment_id"}:
+        if (columns := set(table.heading.names)) & {"model_id", "experiment_id"}:
             arms = range(1, ARMS + 1) if columns & {"model_id", "arm_number"} else [1]
-            copies = (copied(r, e, a) for e in range(EXPERIMENTS) for a in arms for r in rows)
-            table.insert(copies, chunk_size=1000, allow_direct_insert=True)
+            values = (changes.get(each, f"t.{each}") for each in table.heading.names)
+            connection.query(
+                f"INSERT INTO {table.full_table_name} "
+                f"SELECT {', '.join(values)} "
+                f"FROM {table.full_table_name} t, ({' UNION '.join(experiments)}) e, "
+                f"({' UNION '.join(f'SELECT {n} AS n' for n in arms)}) a"
+            )
             # A lab that grew over years has statistics, which both servers gather by themselves.
-            mysql = table.connection.server.backend == "mysql"
-            table.connection.query(f"ANALYZE {'TABLE' * mysql} {table.full_table_name}")
+            mysql = connection.server.backend == "mysql"
+            connection.query(f"ANALYZE {'TABLE' * mysql} {table.full_table_name}")
 
 
 def main() -> None:

@@ -76,6 +76,18 @@ def experiment_schema() -> str:
     return json.dumps(draft | generated, indent=1) + "\n"
 
 
+def _range(schema: dict[str, Any]) -> str:
+    """Of a number, or of each number in a list."""
+    low, high = (
+        next((schema[name] for name in names.split() if name in schema), None)
+        for names in ("gt ge exclusiveMinimum minimum", "lt le exclusiveMaximum maximum")
+    )
+    if low is not None:
+        return f"{low:,} or more" if high is None else f"{low:,} to {high:,}"
+    inner = [*schema.get("anyOf", ()), *filter(None, [schema.get("items")])]
+    return next(filter(None, map(_range, inner)), "")
+
+
 def reference() -> str:
     lines = [
         "# Experiment keys",
@@ -89,9 +101,10 @@ def reference() -> str:
             "",
             str(section.__doc__),
             "",
-            "| Key | Default | Meaning |",
-            "|---|---|---|",
+            "| Key | Default | Range | Meaning |",
+            "|---|---|---|---|",
         ]
+        schemas = section.model_json_schema()["properties"]
         for name, field in section.model_fields.items():
             if name != "use":
                 default = (
@@ -100,7 +113,8 @@ def reference() -> str:
                     else None
                 )
                 shown = {None: "required", "null": ""}.get(default, f"`{default}`")
-                lines.append(f"| `{name}` | {shown} | {field.description} |")
+                bounds = _range(schemas[name])
+                lines.append(f"| `{name}` | {shown} | {bounds} | {field.description} |")
     return "\n".join(lines) + "\n"
 
 

@@ -24,6 +24,7 @@ WRITES = [
     "-- select\nDELETE FROM notes",
     "/**/ DELETE FROM notes -- */ select",
     "/**/ DROP TABLE notes -- */ select",
+    "/**/ CALL wipe() -- */ select",
     "SELECT 1; DELETE FROM notes",
     "SELECT 1; COMMIT; START TRANSACTION READ WRITE; DELETE FROM notes; COMMIT",
     "SELECT 1; CALL wipe()",
@@ -126,10 +127,17 @@ def test_sql_does_not_write_as_the_owner_of_a_postgresql_lab(lab, notes, monkeyp
     monkeypatch.setattr("texsel.db.reading.READER", lab.connection.server.user)
     before, file = notes(), tmp_path / "written"
     for statement in WRITES + OWN_WRITES["postgresql"]:
-        if "lo_export" not in statement:
-            with suppress(InputError):
-                read_only(lab, statement.format(file=file))
-            assert notes() == before and not file.exists(), statement
+        with suppress(InputError):
+            read_only(lab, statement.format(file=file))
+        assert notes() == before and not file.exists(), statement
+    assert read_only(lab, "/**/ SELECT * FROM notes") == (["n"], [(1,)])
+
+
+@pytest.mark.parametrize("new_lab", ["mysql"], indirect=True)
+def test_sql_writes_no_file_whatever_mysql_would_allow(sql):
+    for start in "1 /*!50000INTO*/ OUTFILE", "1 INTO /*!50000OUTFILE*/", "1.0INTO DumpFile":
+        with pytest.raises(InputError, match="writes a file"):
+            sql(f"SELECT {start} 'written'")
 
 
 def test_declaring_tables_does_not_wait_for_a_job(lab, folder, monkeypatch):

@@ -15,7 +15,8 @@ from tests.samples import output, python, write_experiment
 from texsel.db.guards import dj
 from texsel.db.session import Session
 from texsel.errors import TexselError
-from texsel.tables import Layer, LayerStats, Stimulus, TextureFamily
+from texsel.spec.methods import VERSIONS
+from texsel.tables import Layer, LayerStats, Stimulus, TextureFamily, Weights
 
 STUCK_IN_A_JOB = """
 import sys, time, texsel
@@ -100,6 +101,28 @@ def test_a_failing_job_stops_only_its_descendants_and_is_tried_again(submitted, 
     assert Stimulus().attempt(key) and sum(texsel.populate().values()) == 4
 
 
+def test_a_pending_job_of_another_version_is_left_alone(submitted, monkeypatch):
+    assert Stimulus.populate(max_calls=1)["success_count"] == 1 and len(Stimulus.jobs.pending) == 2
+    monkeypatch.setitem(VERSIONS, "texture_pairs", 99)
+    assert Stimulus.populate()["success_count"] == 0
+
+
+def test_a_job_that_another_worker_finishes_is_no_failure(submitted, monkeypatch):
+    def fail(self, key, request):
+        raise RuntimeError
+
+    def finish_them(*arguments, compute=Weights.make_compute):
+        monkeypatch.setattr(Stimulus, "make_compute", working)
+        Stimulus.jobs.delete_quick()
+        Stimulus.populate()
+        return compute(*arguments)
+
+    working = Stimulus.make_compute
+    monkeypatch.setattr(Stimulus, "make_compute", fail)
+    monkeypatch.setattr(Weights, "make_compute", finish_them)
+    assert texsel.populate()["LayerStats"] == 2
+
+
 def test_processes_that_start_together_create_one_lab_and_share_the_work(new_lab, folder):
     code = """
 import json, sys, texsel
@@ -141,11 +164,11 @@ def test_a_full_disk_leaves_nothing_behind_and_the_next_run_finishes(submitted, 
     def full(descriptor):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    files = set(submitted.address.store.glob("*/*"))
+    files = set(submitted.address.store.glob("*/[!.]*"))
     with monkeypatch.context() as patch, pytest.raises(TexselError, match="No space left"):
         patch.setattr(os, "fsync", full)
         texsel.populate()
-    assert set(submitted.address.store.glob("*/*")) == files
+    assert set(submitted.address.store.glob("*/[!.]*")) == files
     assert sum(texsel.populate().values()) == 10
 
 

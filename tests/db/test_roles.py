@@ -146,6 +146,7 @@ def test_roles_change_and_accounts_need_tls(people, cli, monkeypatch):
     cli("db", "create")
     assert "keeps its" in cli("db", "add-user", ada.user, "--role", "reader", "--no-require-tls")
     pymysql.connect(**plain, password=PASSWORD.encode()).close()
+    assert "an admin" in cli("db", "add-user", account(people["pi"]), "--reset-password")
     cli("db", "remove-user", account(people["bob"]))
     assert cli("db", "users").split()[-5::2] == ["reader", "admin", "reader"]
     with pytest.raises(SystemExit, match="letters, digits"):

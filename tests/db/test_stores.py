@@ -14,7 +14,7 @@ from tests.conftest import unavailable
 from tests.samples import output, python, write_experiment
 from texsel import tables
 from texsel.db import session
-from texsel.db.store import Store
+from texsel.db.store import Store, for_each
 from texsel.errors import TexselError
 
 
@@ -65,6 +65,12 @@ def test_bytes_with_another_checksum_never_get_the_name(request, kind, size):
         assert path.read_bytes() == store.read_bytes(sha256) == data
 
 
+def test_writers_may_race_for_a_new_folder(tmp_path):
+    names = [f"{folder}/{file}" for folder in range(150) for file in range(8)]
+    list(for_each(lambda name: Store(tmp_path).write(name, io.BytesIO()), names))
+    assert {name for name, _, _ in Store(tmp_path).files.listing()} == set(names)
+
+
 def test_a_wrong_key_for_s3_is_a_clear_error(bucket, monkeypatch):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "hunter2")
     with pytest.raises(TexselError, match="Cannot write to the store s3://") as refused:
@@ -78,7 +84,7 @@ def test_unix_users_of_one_group_share_a_folder():
     code = """
 import os, sys, concurrent.futures.thread
 from pathlib import Path
-from texsel.db.store import Store
+from texsel.db.store import Store, for_each
 user, store = int(sys.argv[1]), Store(Path(sys.argv[2]))
 os.setgroups([5000] if user < 5003 else []), os.setgid(user), os.setuid(user), os.umask(0o077)
 print(store.checkpoint("model").read())

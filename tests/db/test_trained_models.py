@@ -57,7 +57,7 @@ def test_a_trained_network_reaches_the_views_and_the_report(lab, sql, folder):
     assert rows[0]["pmi"] != rows[1]["pmi"]
     page = texsel.write_report().read_text()
     assert "Learning curves" in page and "Learned filters" in page
-    assert not list(lab.address.store.glob("checkpoints/*"))
+    assert not list(lab.address.store.glob("checkpoints/[!.]*"))
 
 
 def test_training_resumes_after_a_kill_to_the_same_weights(lab, folder, monkeypatch):
@@ -85,7 +85,7 @@ def test_a_diverged_run_fails_clearly_and_stores_nothing(lab, folder):
     submit(folder, network(optimizer="sgd", learning_rate=1e8))
     with pytest.raises(TexselError, match="Training diverged"):
         texsel.populate()
-    assert not (Training() or Weights() or list(lab.address.store.glob("checkpoints/*")))
+    assert not (Training() or Weights() or list(lab.address.store.glob("checkpoints/[!.]*")))
 
 
 def test_weights_to_fine_tune_are_refused(lab, folder):

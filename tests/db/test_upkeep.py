@@ -258,7 +258,7 @@ def test_a_bad_archive_changes_no_row(lab, folder, member, change, message):
 
 def test_retract_and_gc_leave_exactly_what_the_other_experiment_uses(lab, cli, folder):
     def files():
-        return {path for path in lab.address.store.rglob("*") if path.is_file()}
+        return {path for path in lab.address.store.rglob("[!.]*") if path.is_file()}
 
     run(folder, name="other")
     (lab.address.store / "notes").mkdir()

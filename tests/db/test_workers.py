@@ -50,7 +50,7 @@ def test_slurm_gets_an_array_and_no_password(lab, folder, cli, monkeypatch):
     assert len(tables.LayerStats()) == 2 and list(tables.Run.to_arrays("threads")) == [1]
     (logs,) = (folder / "texsel-slurm").iterdir()
     written = b"".join(each.read_bytes() for each in logs.iterdir())
-    assert all(each in written for each in (b"--array=0-1", b"--partition=gpu", b"--time=1-12"))
+    assert all(each in written for each in (b"--array=0-1", b"--partition=gpu", b"--time=2160"))
     assert b"mysql://" not in written and b"hunter2" not in written
     assert logs.stat().st_mode & 0o77 == 0
     with pytest.raises(SystemExit, match="NAME=VALUE"):

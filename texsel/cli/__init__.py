@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs, so that the quick ones stay quick."""
 
+import atexit
+import gc
 import json
 import os
 import re
@@ -262,6 +264,9 @@ def main() -> None:
     os.environ.setdefault("DJ_LOG_STREAM", "stderr")  # standard output is for results
     # Idle threads spin by default, which halves the work done when processes share the cores.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    # Searching the libraries' own objects for cycles would take a fifth of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for before, argument in pairwise(sys.argv):
         # A usage error would repeat the argument, password and all.
         if re.match(r"(?!--lab=)\S*://\S*:\S*@", argument) and before != "--lab":

@@ -45,9 +45,12 @@ def create(lab: Lab = None, store: Store = None) -> None:
 def add_user(
     user: User,
     role: Annotated[
-        Literal["reader", "member", "admin"],
-        Option(help="Readers query, members also submit and compute, admins also retract."),
-    ] = "member",
+        Literal["reader", "member", "admin"] | None,
+        Option(
+            help="Readers query, members also submit and compute, admins also retract. "
+            "Default: the one that they have, else member."
+        ),
+    ] = None,
     require_tls: Annotated[bool | None, Option(help="Default: yes, for a new account.")] = None,
     reset_password: Annotated[bool, Option("--reset-password", help="Ask for a new one.")] = False,
     lab: Lab = None,
@@ -59,9 +62,11 @@ def add_user(
             password = os.environ.get("TEXSEL_NEW_PASSWORD") or typer.prompt(
                 f"Password for {user}", hide_input=True, confirmation_prompt=True
             )
-        accounts.set_user(user, role, password, tls=require_tls)
+        held = {each["user"]: each["role"] for each in accounts.users()}
+        given = role or held.get(user, "member")
+        accounts.set_user(user, given, password, tls=require_tls)
     kept = "" if password else " The account existed, and keeps its password."
-    print(f"{user} is now {'an' if role == 'admin' else 'a'} {role}.{kept}")
+    print(f"{user} is now {'an' if given == 'admin' else 'a'} {given}.{kept}")
 
 
 @app.command()

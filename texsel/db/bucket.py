@@ -19,8 +19,10 @@ class Bucket:
     def __init__(self, url: str) -> None:
         self._url = url
         self._bucket, _, self._prefix = f"{url}/".removeprefix("s3://").partition("/")
-        with self._faults(""):
+        try:
             self._s3 = boto3.Session().client("s3", config=Config(max_pool_connections=32))
+        except (BotoCoreError, ValueError) as error:
+            raise OSError(f"{error}. Check the AWS settings") from None
 
     def where(self, name: str) -> str:
         return f"{self._url}/{name}"

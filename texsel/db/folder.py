@@ -33,7 +33,7 @@ class Folder:
     def listing(self, start: str = "") -> Iterator[tuple[str, int, float]]:
         for path in (*self.root.glob(f"{start}*"), *self.root.glob(f"{start}*/*")):
             with suppress(FileNotFoundError):  # a partial file may have been finished since
-                if stat.S_ISREG((found := path.stat()).st_mode):
+                if stat.S_ISREG((found := path.stat()).st_mode) and path.name != ".keep":
                     yield str(path.relative_to(self.root)), found.st_size, found.st_mtime
 
     def write(self, name: str, source: IO[bytes]) -> None:
@@ -57,16 +57,18 @@ class Folder:
         """Made aside, so that no colleague, and no kill, finds it with this user's umask."""
         (fresh := _aside(folder)).mkdir()
         self._share(fresh, 0o7777)
+        (fresh / ".keep").touch()  # or a second rename would replace it, under its first writer
+        self._share(fresh / ".keep", 0o644)
         try:
             fresh.rename(folder)
         except OSError:  # another process has made it
-            fresh.rmdir()
+            shutil.rmtree(fresh)
         _sync(self.root)
 
     def _share(self, path: Path, allowed: int) -> None:
         """Whoever may use the top folder may use all below it."""
         top = self.root.stat()
-        with suppress(PermissionError):  # this user is not in that group
+        with suppress(OSError):  # this user is not in that group, or a container has no such group
             os.chown(path, -1, top.st_gid)
         path.chmod(stat.S_IMODE(top.st_mode) & allowed)
 

@@ -74,9 +74,24 @@ class Connection(dj.Connection):
             else:
                 self._conn = drivers.postgresql_link(server)
                 self.adapter._register_numpy_adapters()
+                # DataJoint subtracts with NOT IN, which takes quadratic time once it is over this.
+                self._conn.cursor().execute("SET work_mem = '1GB'")
         self._is_closed = False
         self.connection_id = self.adapter.get_connection_id(self._conn)
         self.locks.forget_session()
+
+    @property
+    def _may_reconnect(self) -> bool:
+        return not (self._in_transaction or self.locks.exclusive)
+
+    def stay_connected(self) -> None:
+        """For the heartbeat, which must not keep the socket from an interrupted job."""
+        try:
+            self.query("SELECT 1", reconnect=False)
+        except LostConnectionError:
+            if not self._may_reconnect:
+                raise
+            self.connect()
 
     def _reconnect(self) -> None:
         patiently = tenacity.Retrying(
@@ -94,8 +109,7 @@ class Connection(dj.Connection):
         self, query: str, args: Any = (), *, as_dict: bool = False, reconnect: bool = True, **_: Any
     ) -> Any:
         with self.turn:
-            may_reconnect = reconnect and not (self._in_transaction or self.locks.exclusive)
-            for _attempt in range(3 if may_reconnect else 0):
+            for _attempt in range(3 if reconnect and self._may_reconnect else 0):
                 with suppress(LostConnectionError):
                     return self._execute(query, args, as_dict)
                 self._reconnect()

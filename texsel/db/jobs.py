@@ -4,6 +4,7 @@ A worker holds a lock for as long as it has a job. DataJoint's job table only te
 it: who is running what, what has failed, and what to ignore.
 """
 
+import os
 import platform
 import threading
 import time
@@ -65,7 +66,8 @@ class Computed(Checked, dj.Computed):
             # On MySQL, its clean-up would lock the rows that others are committing, and deadlock.
             with self.connection.locks.alone("store"):
                 self.jobs.refresh(*restrictions, priority=options.get("priority"), delay=-1)
-        return super().populate(*restrictions, **options | {"refresh": False})
+        # With no restriction, it would take any pending job, even one for another version.
+        return super().populate(*(restrictions or [True]), **options | {"refresh": False})
 
     def delete(self, *arguments: Any, **options: Any) -> Any:
         """Takes along all that was computed from these rows, so that no two lineages mix."""
@@ -78,10 +80,18 @@ class Computed(Checked, dj.Computed):
         """The keys of the jobs that a live worker holds."""
         return [key for key in self.jobs.reserved.keys() if self.is_running(key)]
 
+    def _failed_elsewhere(self, job: Key) -> bool:
+        """That may be the fault of the other machine, or of a colleague's settings."""
+        return job["status"] == "error" and (job["host"], job["user"]) != (
+            platform.node(),
+            self.connection.get_user(),
+        )
+
     def given_up(self) -> list[Key]:
-        """A failure on another machine may be that machine's fault, and does not count."""
-        rows = (self.jobs & "status in ('error', 'ignore')").proj("status", "host").to_dicts()
-        return [row for row in rows if row["status"] == "ignore" or row["host"] == platform.node()]
+        """Jobs that are to be ignored, that have failed here, or that are put off until later."""
+        stopped = "status in ('error', 'ignore')", "scheduled_time > CURRENT_TIMESTAMP(3)"
+        rows = (self.jobs & list(stopped)).proj("status", "host", "user").to_dicts()
+        return [row for row in rows if not self._failed_elsewhere(row)]
 
     def forget_failures(self, among: Any) -> None:
         for key in self.jobs.errors.restrict(among, semantic_check=False).keys():
@@ -108,17 +118,25 @@ class Computed(Checked, dj.Computed):
                 raise
             except Exception as error:
                 with suppress(dj.DataJointError):  # the first fault is the one to raise
-                    self.jobs.error(key, describe(error), traceback.format_exc())
+                    if self._own(key):
+                        self.jobs.error(key, describe(error), traceback.format_exc())
                 raise
             except BaseException:  # an interruption is no failure of the job
-                self._release(key)
+                self.connection.cancel_transaction()
+                with suppress(dj.errors.LostConnectionError):  # `take_back` will see to it
+                    self.connection.locks.confirm()
+                    self._own(key).delete_quick()
                 raise
-            self._release(key)
+            (self.jobs & key).delete_quick()
             return made
 
+    def _own(self, key: Key) -> Any:
+        """After a long silence, the reservation may be another's."""
+        return self.jobs & key & {"host": platform.node(), "pid": os.getpid()}
+
     def _reserve(self, key: Key) -> bool:
-        rows = (self.jobs & key).proj("status", "host").to_dicts()
-        if rows and rows[0]["status"] == "error" and rows[0]["host"] != platform.node():
+        rows = (self.jobs & key).proj("status", "host", "user").to_dicts()
+        if rows and self._failed_elsewhere(rows[0]):
             rows = []
             (self.jobs & key).delete_quick()
         if not rows:
@@ -127,11 +145,6 @@ class Computed(Checked, dj.Computed):
             queued = {"status": "pending", "priority": 5, "scheduled_time": _LONG_AGO}
             self.jobs.insert1(key | queued, skip_duplicates=True)
         return self.jobs.reserve(key)  # only if it is pending
-
-    def _release(self, key: Key) -> None:
-        if self.connection.in_transaction:  # an interruption can land anywhere
-            self.connection.cancel_transaction()
-        (self.jobs & key).delete_quick()
 
     @tenacity.retry(
         retry=tenacity.retry_if_exception_type((dj.errors.LostConnectionError, CollectedError)),

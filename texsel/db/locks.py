@@ -80,16 +80,17 @@ class Locks:
     def alone(self, *parts: Any) -> Iterator[None]:
         """Wait for the lock. If the connection is then lost, every query within fails."""
         name = self._name(parts)
-        with self._connection.turn:
-            while not self._ask(self._sql.wait, name):  # MySQL's answer to a session that it kills
-                self._connection.query("SELECT 1")
-            self._exclusive.append(name)
+        depth = len(self._exclusive)
         try:
+            with self._connection.turn:
+                while not self._ask(self._sql.wait, name):  # MySQL's answer as it kills a session
+                    self._connection.query("SELECT 1")
+                self._exclusive.append(name)
             self._watch()
             yield
-        finally:
+        finally:  # also after Ctrl-C, which may arrive with the lock
             with self._connection.turn:
-                self._exclusive.remove(name)
+                del self._exclusive[depth:]
                 self._free(name)
 
     def confirm(self) -> None:
@@ -102,7 +103,8 @@ class Locks:
     def _watch(self) -> None:
         with self._connection.turn:
             if not self._watched:
-                self._connection.query(self._sql.watch.format(seconds=SILENCE_SECONDS))
+                watch = self._sql.watch.format(seconds=SILENCE_SECONDS)
+                self._connection.query(watch, reconnect=threading.current_thread() != self._heart)
                 self._watched = True
             if self._heart is None:
                 self._heart = threading.Thread(target=self._beat, daemon=True)
@@ -123,7 +125,7 @@ class Locks:
                     self._heart = None
                     return
                 with suppress(Exception):  # the job's own next query meets the same fault
-                    self._connection.query("SELECT 1")
+                    self._connection.stay_connected()
                     for name in [name for name, ours in self._jobs.items() if not ours]:
                         self._jobs[name] = self._ask(self._sql.take, name, reconnect=False)
                     self._watch()

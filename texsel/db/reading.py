@@ -12,14 +12,18 @@ from texsel.db.session import Session
 from texsel.errors import InputError
 
 Result = tuple[list[str], list[tuple[Any, ...]]]
-_COMMENTS = r"(?:\s|--[^\n]*+|/\*[^!].*?\*/)*+"
+_COMMENTS = r"(?:\s|--[^\n]*+|/\*(?!!).*?\*/)*+"
 _READING = re.compile(
     rf"{_COMMENTS}[(\s]*(select|with|table|values|show|explain|desc)", re.I | re.S
 )
 # A cursor takes exactly one statement, so nothing can end the read-only transaction and go on.
 _OPEN_CURSOR = """
     DO $$ DECLARE rows refcursor := 'rows';
-    BEGIN OPEN rows FOR EXECUTE current_setting('texsel.query'); END $$
+    BEGIN
+      -- Some of a superuser's functions write files, even in a read-only transaction.
+      IF current_setting('is_superuser')::boolean THEN SET LOCAL ROLE pg_read_all_data; END IF;
+      OPEN rows FOR EXECUTE current_setting('texsel.query');
+    END $$
 """
 
 
@@ -44,7 +48,7 @@ def _ask_mysql(server: Server, query: str) -> Result:
     import mysql.connector
 
     # A read-only transaction still lets a privileged user write a file on the server.
-    if re.search(r"\binto\b.*\b(outfile|dumpfile)\b", query, re.I | re.S):
+    if re.search("outfile|dumpfile", query.lower().partition("into")[2]):
         raise _refused("INTO OUTFILE writes a file")
     try:
         with closing(drivers.connector_link(server)) as link:

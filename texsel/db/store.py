@@ -120,14 +120,13 @@ class Store:
 
     def older_than(self, hours: float) -> dict[str, int]:
         """The sizes of the store's own files, and of nothing else that lies among them."""
-        cutoff = time.time() - 3600 * hours
-        return {
-            name: size
-            for name, size, written in self.files.listing()
-            if (ours := re.fullmatch(r"(?:[0-9a-f]{2}|checkpoints|roots)/(?:partial-)?(.*)", name))
-            and is_hash(ours[1])
-            and written <= cutoff
-        }
+        now, found = time.time(), {}
+        for name, size, written in self.files.listing():
+            ours = re.fullmatch(r"(?:[0-9a-f]{2}|checkpoints|roots)/(partial-)?(.*)", name)
+            least = max(hours, 1) if ours and ours[1] else hours  # its writer may be at work
+            if ours and is_hash(ours[2]) and now - written >= 3600 * least:
+                found[name] = size
+        return found
 
     def labs(self) -> list[str]:
         """The markers of the labs that keep files here."""

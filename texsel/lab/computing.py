@@ -13,7 +13,7 @@ from texsel.lab.opening import ensure_connected
 from texsel.lab.planning import Plan
 from texsel.lab.scope import find_experiment, latest_revisions, needed_by
 from texsel.tables import Model
-from texsel.tables.base import Row
+from texsel.tables.base import Row, store
 
 _POLL_SECONDS = 0.1
 _LOOK_AGAIN_SECONDS = 10  # for jobs that others' results have made ready
@@ -36,6 +36,8 @@ def populate(experiment: str | Plan | list[Plan] | None = None) -> dict[str, int
             latest_revisions().proj() if experiment is None else find_experiment(experiment)
         )
     queues = [_Queue(table(), keys) for table, keys in scope.items() if keys - table.proj()]
+    if queues:
+        store()  # without one, every job would fail
     _drain(queues)
     if failures := [each for queue in queues for each in queue.failures()]:
         listed = "".join(f"\n  {each}" for each in list(dict.fromkeys(failures))[:_ERRORS_SHOWN])
@@ -58,11 +60,11 @@ def _drain(queues: list["_Queue"]) -> None:
             announced = True
         deadline = time.monotonic() + _LOOK_AGAIN_SECONDS
         while time.monotonic() < deadline and all(table.is_running(key) for table, key in held):
-            time.sleep(_POLL_SECONDS)
+            time.sleep(_POLL_SECONDS * len(held))
 
 
 class _Queue:
-    """One table's share of the work. A job that fails is tried once on each machine."""
+    """One table's share of the work. Each user tries a failing job once on each machine."""
 
     def __init__(self, table: Any, needed: Any) -> None:
         self.table, self._missing = table, needed - table.proj()
@@ -118,7 +120,9 @@ class _Queue:
         recorded = self.table.jobs.errors.restrict(self._missing, semantic_check=False)
         rows = recorded.proj("error_message").to_dicts()
         causes = {self._id(row): row["error_message"] for row in rows}
-        return [f"{self.table.class_name}: {cause}" for cause in (causes | self._failed).values()]
+        causes |= self._failed
+        unmade = map(self._id, self._missing.keys() if causes else ())  # another may have succeeded
+        return [f"{self.table.class_name}: {causes[each]}" for each in unmade if each in causes]
 
 
 def _by_lineage(keys: list[Row]) -> list[Row]:

@@ -1,7 +1,7 @@
 """Rows with all that they came from, found along the tables' own foreign keys."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,11 +50,12 @@ class Lineage:
     def parts(self, name: str) -> list[str]:
         return [each for each in self.tables if each.startswith(f"{name}.")]
 
-    def fetch(self, name: str, columns: Sequence[str], wanted: Iterable[Key]) -> list[Row]:
-        """The rows whose `columns` have any of these values."""
+    def fetch(
+        self, name: str, columns: Sequence[str], wanted: Iterable[Key], among: Any = None
+    ) -> list[Row]:
+        """The rows whose `columns` have any of these values, in the table or `among` some."""
         values = set(wanted)
-        widest = max(range(len(columns)), key=lambda i: _spread(columns[i], values, i))
-        queries = restricted(self.tables[name], columns[widest], {each[widest] for each in values})
+        queries = _narrowed(self.tables[name] if among is None else among, columns, values)
         rows = (row for query in queries for row in query.to_dicts())
         return [row for row in rows if tuple(row[column] for column in columns) in values]
 
@@ -78,22 +79,31 @@ class Lineage:
 
     def _links(self, name: str) -> list[Link]:
         key = {column: column for column in self.tables[name].primary_key}
-        links = [*self.parents[name], *(Link(part, key) for part in self.parts(name))]
+        return [*self._upwards(name), *(Link(part, key) for part in self.parts(name))]
+
+    def _upwards(self, name: str) -> list[Link]:
         # No foreign key can lead from a table into itself.
-        return (
-            [*links, Link("Training", {"base_id": "model_id"})] if name == "Model.Base" else links
-        )
+        stage = [Link("Training", {"base_id": "model_id"})] if name == "Model.Base" else []
+        return [*self.parents[name], *stage]
 
     def of_experiments(self, revisions: Any) -> Rows:
         """The revisions that match a restriction, with their requests and their results so far."""
-        arms = tables.Arm & revisions
-        seeds = {
-            "Experiment": (tables.Experiment & revisions).to_dicts(),
-            "Arm": arms.to_dicts(),
-            "Layer": (tables.Layer & arms.proj("model_id", "readout_id")).to_dicts(),
-        }
-        for table, keys in needed_by(revisions).items():
-            seeds[table.__name__] = (table & keys).to_dicts()
+        return self.ancestry({name: rows.to_dicts() for name, rows in _asked(revisions).items()})
+
+    def needed_elsewhere(self, own: Rows, others: Any) -> Rows:
+        """Those of `own` that the revisions `others` need, or that any other row came from."""
+        wanted: dict[str, set[Key]] = defaultdict(set)
+        for name, rows in _asked(others).items():
+            found = self.fetch(name, rows.primary_key, own[name], among=rows.proj())
+            wanted[name].update(self.key(name, row) for row in found)
+        for name, table in self.tables.items():
+            for link in (each for each in self._upwards(name) if each.table != "Run"):
+                inside = Counter(map(link.target, own[name].values()))
+                for query in _narrowed(table, list(link.columns), own[link.table]):
+                    for row in dj.U(*link.columns).aggr(query, n="count(*)").to_dicts():
+                        if (key := link.target(row)) and row["n"] > inside[key]:
+                            wanted[link.table].add(key)
+        seeds = {name: [own[name][k] for k in wanted[name] & own[name].keys()] for name in own}
         return self.ancestry(seeds)
 
     def descendants(self, name: str, key: Key) -> dict[str, set[Key]]:
@@ -143,7 +153,23 @@ class Lineage:
                 yield "StimulusSet", key | {"manifest_sha256": root["manifest"]}
 
 
-def _spread(column: str, values: set[Key], place: int) -> int:
+def _asked(revisions: Any) -> dict[str, Any]:
+    """What some revisions name, and their results so far. The rest follows from foreign keys."""
+    arms = tables.Arm & revisions
+    return {
+        "Experiment": tables.Experiment & revisions,
+        "Arm": arms,
+        "Layer": tables.Layer & arms.proj("model_id", "readout_id"),
+    } | {table.__name__: table & keys for table, keys in needed_by(revisions).items()}
+
+
+def _narrowed(rows: Any, columns: Sequence[str], values: Collection[Key]) -> Iterator[Any]:
+    """Queries that together cover the rows with these values, and few others."""
+    widest = max(range(len(columns)), key=lambda i: _spread(columns[i], values, i))
+    return restricted(rows, columns[widest], {each[widest] for each in values})
+
+
+def _spread(column: str, values: Collection[Key], place: int) -> int:
     """Ids alone are safe to quote, and the one that varies most narrows a query best."""
     return len({each[place] for each in values}) if column.endswith("_id") else -1
 

@@ -40,11 +40,7 @@ def _only_of(experiment_id: str, lineage: Lineage) -> Rows:
     """Results that outlived their experiment's name also keep what they came from."""
     own = lineage.of_experiments({"experiment_id": experiment_id})
     others = (tables.Experiment - {"experiment_id": experiment_id}).proj()
-    kept = {name: list(rows.values()) for name, rows in lineage.of_experiments(others).items()}
-    for name, table in lineage.tables.items():
-        if "." not in name:
-            kept[name] += [r for r in table.to_dicts() if lineage.key(name, r) not in own[name]]
-    used = lineage.ancestry(kept)
+    used = lineage.needed_elsewhere(own, others)
     return {
         name: {key: row for key, row in rows.items() if key not in used[name]}
         for name, rows in own.items()

@@ -69,10 +69,10 @@ def revision_for(name: str, content: str) -> Row:
 
 def needed_by(experiments: Any) -> dict[Any, Any]:
     """For each computed table, the keys that the experiments matching a restriction need."""
-    requests = (StatsRequest & (Arm & experiments).proj("stats_id")).proj()
-    measurements = Measurement & (StatsRequest.Input & requests)
-    probes = Probe & measurements.proj()
-    models = (Model & requests).proj()
+    # By whole keys and in few steps, or MySQL finds no index, and takes a minute in a large lab.
+    arms = (Arm & experiments).proj("model_id", "readout_id", "stats_id")
+    requests, inputs = (StatsRequest & arms).proj(), StatsRequest.Input & arms
+    measurements, probes, models = Measurement & inputs, Probe & inputs, (Model & arms).proj()
     bases = (Model.Base & models).proj(stage_id="model_id", model_id="base_id")
     stages = Model & [models, bases]
     families = StimulusSet.Family & [probes, training_sets(models).proj()]

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from texsel.db import session
-from texsel.db.guards import dj
 from texsel.lab.opening import ensure_connected
 from texsel.lab.scope import latest_revisions, needed_by
 from texsel.spec.methods import VERSIONS
@@ -34,15 +33,42 @@ class Status:
 def status() -> Status:
     """The state of each experiment's latest revision."""
     ensure_connected()
-    tables, jobs = [], []
+    arms, tables, jobs = _arms(), [], []
     for table, needed in needed_by(latest_revisions().proj()).items():
-        done = len(needed & table.proj())
-        tables.append({"table": table.__name__, "done": done, "missing": len(needed) - done})
+        if table is LayerStats:  # the largest by far, and counted already
+            requests = {stats_id: counts for _, stats_id, *counts in arms}.values()
+            wanted, done = (sum(each[i] for each in requests) for i in (0, 1))
+        else:
+            ((wanted, done),) = _query(
+                f"SELECT count(*), count({table.run_column}) FROM ({needed.make_sql()}) n "
+                f"LEFT JOIN {table.full_table_name} USING ({', '.join(table.primary_key)})"
+            )
+        tables.append({"table": table.__name__, "done": done, "missing": wanted - done})
         jobs += _jobs(table(), needed)
-    return Status(str(session.current().address.place), _experiments(), tables, jobs)
+    return Status(str(session.current().address.place), _experiments(arms), tables, jobs)
+
+
+def _query(query: str) -> list[tuple[Any, ...]]:
+    return list(session.current().connection.query(query))
+
+
+def _arms() -> list[tuple[Any, ...]]:
+    """Each arm's experiment and request, with how many layers it has, and how many are done."""
+
+    def counted(table: Any, name: str, key: str) -> str:
+        counts = f"SELECT {key}, count(*) AS {name} FROM {table.full_table_name} GROUP BY {key}"
+        return f"LEFT JOIN ({counts}) of_{name} USING ({key})"
+
+    return _query(f"""SELECT experiment_id, stats_id, COALESCE(layers, 0), COALESCE(done, 0)
+        FROM {Arm.full_table_name}
+        JOIN ({latest_revisions().proj().make_sql()}) latest USING (experiment_id, revision)
+        {counted(Layer, "layers", "model_id, readout_id")}
+        {counted(LayerStats, "done", "model_id, readout_id, stats_id")}""")
 
 
 def _jobs(table: Any, needed: Any) -> list[Row]:
+    if not table.jobs:
+        return []
     failed = table.jobs.errors.restrict(needed - table.proj(), semantic_check=False)
     described = []
     for state, found in ("running", table.jobs & table.running()), ("failed", failed):
@@ -63,30 +89,27 @@ def _subject(job: Row) -> str:
     return " ".join(filter(None, names))
 
 
-def _experiments() -> list[Row]:
-    layers = Arm.proj("model_id", "readout_id", "stats_id") * Layer.proj()
-    counted = {
-        "arms": Arm.proj(),
-        "layers": layers,
-        "done": layers & LayerStats.proj(),
-        "analyses_left": Experiment.Subject - Finding.proj(),
-    }
+def _experiments(arms: list[tuple[Any, ...]]) -> list[Row]:
     latest = latest_revisions().proj("owner", "experiment", "method_versions", "arm_count")
-    rows = latest.to_dicts(order_by=("owner", "experiment"))
-    for name, counted_rows in counted.items():
-        # One by one, since a join of aggregates would drop an experiment that has no such rows.
-        counts = dj.U("experiment_id", "revision").aggr(counted_rows & latest.proj(), n="count(*)")
-        found = {each["experiment_id"]: each["n"] for each in counts.to_dicts()}
-        for row in rows:
-            row[name] = found.get(row["experiment_id"], 0)
+    subjects = Experiment.Subject & latest.proj()
+    unfound = set((subjects - Finding.proj()).to_arrays("experiment_id"))
+    rows = {
+        row["experiment_id"]: row | {"arms": 0, "layers": 0, "done": 0}
+        for row in latest.to_dicts(order_by=("owner", "experiment"))
+    }
+    for experiment_id, _, layers, done in arms:
+        if row := rows.get(experiment_id):  # unless it was retracted meanwhile
+            row["arms"] += 1
+            row["layers"] += layers
+            row["done"] += done
     return [
         {name: row[name] for name in ("owner", "experiment", "revision", "arms", "layers", "done")}
-        | {"state": _state(row)}
-        for row in rows
+        | {"state": _state(row, experiment_id in unfound)}
+        for experiment_id, row in rows.items()
     ]
 
 
-def _state(experiment: Row) -> str:
+def _state(experiment: Row, analyses_left: bool) -> str:
     versions = experiment["method_versions"].items()
     if any(version > VERSIONS.get(method, 0) for method, version in versions):
         return "needs a newer texsel"
@@ -94,5 +117,5 @@ def _state(experiment: Row) -> str:
         return "superseded: run it again"
     if experiment["arms"] < experiment["arm_count"]:
         return "arms were deleted: run it again"
-    complete = experiment["done"] == experiment["layers"] and not experiment["analyses_left"]
+    complete = experiment["done"] == experiment["layers"] and not analyses_left
     return "complete" if complete else "incomplete"

@@ -1,7 +1,10 @@
 """Several workers at once: fresh processes on this machine, or a job array on Slurm."""
 
+import math
 import multiprocessing
+import operator
 import os
+import re
 import shutil
 import signal
 import sys
@@ -96,6 +99,8 @@ class _SlurmWorker:
     def __call__(self) -> int:
         from texsel.lab.computing import populate
 
+        if not isinstance(parse_address().place, Server):
+            raise TexselError("Slurm did not pass on TEXSEL_LAB. Use --sbatch export=ALL.")
         return sum(populate(self.experiment).values())
 
     def checkpoint(self) -> Any:
@@ -103,6 +108,15 @@ class _SlurmWorker:
         from submitit.helpers import DelayedSubmission
 
         return DelayedSubmission(self)
+
+
+def _minutes(time: str) -> int:
+    """Slurm's forms of a time limit. submitit computes with it when it requeues."""
+    if not (parts := re.fullmatch(r"(?:(\d+)-)?(\d+(?::\d+){0,2})", time)):
+        raise InputError(f"time={time} is not a time. Write 90, 1:30:00 or 2-0.")
+    numbers = [int(each) for each in parts[2].split(":")]
+    units = (3600, 60, 1) if parts[1] or len(numbers) == 3 else (60, 1)
+    return 1440 * int(parts[1] or 0) + math.ceil(sum(map(operator.mul, numbers, units)) / 60)
 
 
 def work_on_slurm(
@@ -121,9 +135,14 @@ def work_on_slurm(
     folder = Path(tempfile.mkdtemp(prefix=time.strftime("%Y-%m-%d-"), dir=logs))
     executor = submitit.SlurmExecutor(folder.resolve(), max_num_timeout=100)
     options = {name.strip("-").replace("_", "-"): value for name, value in options.items()}
-    own = {"time": options.pop("time", "240"), "cpus_per_task": options.pop("cpus-per-task", "1")}
-    executor.update_parameters(job_name="texsel", additional_parameters=options, **own)
-    threads = dict.fromkeys(_THREAD_VARIABLES, own["cpus_per_task"])
+    minutes, cores = _minutes(options.pop("time", "240")), options.pop("cpus-per-task", "1")
+    executor.update_parameters(
+        job_name="texsel",
+        time=minutes,
+        cpus_per_task=cores,
+        additional_parameters={"export": "ALL"} | options,
+    )
+    threads = dict.fromkeys(_THREAD_VARIABLES, cores)
     try:
         with _environment(threads | {"TEXSEL_STORE": str(address.store)}):
             return executor.submit_array([_SlurmWorker(experiment)] * count)
