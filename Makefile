@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/texsel demo
 
 test: .venv/installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 3 --dist worksteal
 
 check: .venv/installed-dev
 	$(BIN)/ruff check .

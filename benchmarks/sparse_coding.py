@@ -1,39 +1,27 @@
-"""Time the sparse coding solver and the dictionary learner beside SPAMS, at SHMAX's five shapes.
+"""Sparse coding beside SPAMS at SHMAX's five shapes, and a sweep, on one thread in float32.
 
-python benchmarks/sparse_coding.py PHOTOGRAPHS [--images 96]
-
-Each layer's patches come from the layers that were learned below it. One thread each.
+Each layer's patches come from the layers that were learned below it.
 """
 
-import argparse
-import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import spams
 import torch
-from threadpoolctl import threadpool_limits
 
-from texsel.models import Network, sparse_code
+from benchmarks.timing import Inputs, one_thread, row, seconds, timed
+from texsel.measures.probing import Pass
+from texsel.models import Network, sparse_code, trace
 from texsel.models.dictionaries import DictionaryLearner
 from texsel.models.stacks import Variant
 
-BATCH = 512
-HELD_OUT = 2048
-
-
-def timed(work: Callable[[], Any]) -> tuple[Any, float]:
-    start = time.process_time()
-    return work(), time.process_time() - start
+BATCH, HELD_OUT = 512, 4096
+PENALTIES = 0.15, 0.15, 0.1, 0.1, 0.1
 
 
 def objective(x: np.ndarray, atoms: np.ndarray, codes: np.ndarray, penalty: float) -> float:
-    return float(
-        (np.square(x - codes @ atoms, dtype=float).sum() / 2 + penalty * codes.sum()) / len(x)
-    )
+    return float(np.square(x - codes @ atoms, dtype=float).sum() / 2 + penalty * codes.sum())
 
 
 def learn(patches: torch.Tensor, atoms: torch.Tensor, penalty: float) -> np.ndarray:
@@ -43,56 +31,58 @@ def learn(patches: torch.Tensor, atoms: torch.Tensor, penalty: float) -> np.ndar
     return learner.atoms.numpy()
 
 
-def compare(name: str, patches: torch.Tensor, start: torch.Tensor, penalty: float) -> np.ndarray:
-    x, taught = patches[:HELD_OUT].numpy(), patches[HELD_OUT:]
-    options = {"lambda1": penalty, "numThreads": 1}
+def compare(name: str, patches: torch.Tensor, coder: torch.nn.Module) -> Iterator[str]:
+    """Leaves the learned dictionary in `coder`."""
+    x, taught, penalty = patches[:HELD_OUT].numpy(), patches[HELD_OUT:], coder.penalty
+    options, start = {"lambda1": penalty, "numThreads": 1}, coder.weight.flatten(1)
+    learn(taught[:BATCH], start, penalty)
     atoms, learning = timed(partial(learn, taught, start, penalty))
     steps = {"K": len(start), "batchsize": BATCH, "iter": -(-len(taught) // BATCH)}
     peer, peer_learning = timed(
         lambda: spams.trainDL(taught.numpy().T, posAlpha=True, verbose=False, **steps, **options).T
     )
-    codes, coding = timed(lambda: sparse_code(x, atoms, penalty))
-    lars, peer_coding = timed(lambda: spams.lasso(x.T, atoms.T, pos=True, **options))
-    ours, theirs = (objective(x, atoms, each, penalty) for each in (codes, lars.toarray().T))
+    code = partial(sparse_code, x, atoms, penalty)
+    lasso = partial(spams.lasso, x.T, atoms.T, pos=True, **options)
+    ours, theirs = (objective(x, atoms, each, penalty) for each in (code(), lasso().toarray().T))
+    times = (seconds(each, 2) / len(x) for each in (code, lasso))
+    what, note = f"Coding a patch, {name}", f"Objective x {ours / theirs:.6f}"
+    yield row(what, next(times), "SPAMS `lasso`", next(times), note)
     learned = objective(x, peer, sparse_code(x, peer, penalty), penalty)
-    print(
-        f"| {name} | {len(atoms)} x {x.shape[1]} | {1e6 * coding / len(x):.0f} "
-        f"| {peer_coding / coding:.1f}x | {ours / theirs:.6f} "
-        f"| {peer_learning / learning:.1f}x | {ours / learned:.3f} |",
-        flush=True,
-    )
-    return atoms
+    note = f"Held-out objective x {ours / learned:.3f}"
+    yield row(f"Learning {name}", learning, "SPAMS `trainDL`", peer_learning, note)
+    coder.weight.copy_(torch.from_numpy(atoms).view(coder.weight.shape))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("photographs", type=Path)
-    parser.add_argument("--images", type=int, default=96)
-    options = parser.parse_args()
-    torch.set_num_threads(1)
-    network = Network(
-        "paper", "shmax", None, Variant(channels=1, penalties=(0.15, 0.15, 0.1, 0.1, 0.1))
-    )
-    files = [
-        (path.read_bytes(), path.name)
-        for path in sorted(options.photographs.iterdir())[: options.images]
-    ]
-    below, rng = network.presentation().photographs(files), np.random.default_rng(0)
-    sparse_code(np.ones((1, 1), np.float32), [[1.0]], 0.1)  # compiles
-    print(
-        "| Layer | Atoms | µs per patch | Faster than `lasso` | Objective "
-        "| Faster than `trainDL` | Held-out objective |"
-    )
-    print("|---" * 7 + "|")
-    for name, layer in network.random(0).named_children():
-        coder = layer.code1
-        patches = coder.patches(below, 200, rng)
-        patches = patches[torch.from_numpy(rng.permutation(len(patches)))]
-        atoms = compare(name.upper(), patches, coder.weight.flatten(1), coder.penalty)
-        coder.weight.copy_(torch.from_numpy(atoms).view(coder.weight.shape))
-        below = layer(below)
+def shmax(*penalties: float) -> Network:
+    return Network("paper", "shmax", None, Variant(channels=1, penalties=penalties))
 
 
-if __name__ == "__main__":
-    with threadpool_limits(1):
-        main()
+def sweep(learned: torch.nn.Module, files: list[tuple[bytes, str]]) -> str:
+    """Whole passes over photographs, by seven models that differ in LAYER5."""
+    shown = shmax(*PENALTIES).presentation()
+    top = [each for each in trace(learned, shown.input_shape) if each.name.startswith("layer5.")]
+    probe = {"sublayers": list(map(vars, top)), "presentation": shown.parameters()}
+    passes = []
+    for penalty in 0.01, 0.02, 0.05, 0.1, 0.25, 0.35, 0.45:
+        (model := shmax(*PENALTIES[:4], penalty).random(0)).load_state_dict(learned.state_dict())
+        passes.append(Pass.of(model, probe | {"sample_units": 1000, "seed": 0}, int))
+    ours = seconds(lambda: [list(each.photographs(iter(files), len(files))) for each in passes])
+    for each in passes:
+        each.model.read_only(["layer1"])
+    apart = seconds(lambda: [list(each.photographs(iter(files), len(files))) for each in passes])
+    return row("Responses of 7 lambdas at LAYER5", ours, "7 separate passes", apart)
+
+
+@torch.no_grad()
+def rows(inputs: Inputs) -> Iterator[str]:
+    paths = sorted((inputs.data / "imagenet_sample").iterdir())[::7]
+    files, rng = [(path.read_bytes(), path.name) for path in paths], np.random.default_rng(0)
+    network = shmax(*PENALTIES)
+    below, model = network.presentation().photographs(files[:96]), network.random(0)
+    with one_thread():
+        for name, layer in model.named_children():
+            patches = layer.code1.patches(below, 200, rng)
+            patches = patches[torch.from_numpy(rng.permutation(len(patches)))]
+            yield from compare(name.upper(), patches, layer.code1)
+            below = layer(below)
+        yield sweep(model, files[96:126])

@@ -32,6 +32,11 @@ def resnet_weights():
         unavailable(str(error))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_memos(tmp_path_factory):
+    os.environ["TEXSEL_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture(autouse=True)
 def _no_real_lab(monkeypatch, tmp_path):
     """No test reaches the developer's own lab, or writes into the checkout."""

@@ -1,6 +1,7 @@
 import hashlib
 import http.server
 import threading
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,7 +13,8 @@ from skimage import data
 from tests import matconvnet_files as mat
 from tests.samples import write_experiment, write_image
 from texsel.errors import InputError
-from texsel.models import Network, libraries, matconvnet
+from texsel.models import Network, downloads, matconvnet
+from texsel.models.inputs import crops
 from texsel.models.networks import DownloadError
 from texsel.models.stacks import Variant
 from texsel.spec.requests import resolve
@@ -46,7 +48,7 @@ def test_alexnet_computes_what_its_file_describes(alexnet_layers, tmp_path, old)
     shown, crop = matconvnet.read_presentation(tmp_path / "alex.mat"), data.chelsea()[:227, :227]
     as_in_matlab = torch.tensor(crop - colour, dtype=torch.float32).permute(2, 0, 1)[None]
     with torch.no_grad():
-        ours = ALEXNET.load(tmp_path / "alex.mat")(shown.crops([crop]))
+        ours = ALEXNET.load(tmp_path / "alex.mat")(crops(shown, [crop]))
     torch.testing.assert_close(ours, mat.logits(alexnet_layers, as_in_matlab), rtol=1e-3, atol=1e-3)
 
 
@@ -113,14 +115,14 @@ def test_published_weights_are_downloaded_once_and_checked(tmp_path, monkeypatch
         threading.Thread(target=server.serve_forever).start()
         try:
             monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-            monkeypatch.setattr(
-                libraries, "MATCONVNET_URL", f"http://127.0.0.1:{server.server_port}/"
-            )
-            monkeypatch.setitem(libraries.MATCONVNET_FILES, "alexnet", ("a.mat", "0" * 32))
+            monkeypatch.setenv("TEXSEL_CACHE", str(tmp_path / "cache"))
+            monkeypatch.setattr(downloads, "MATCONVNET", f"http://127.0.0.1:{server.server_port}")
+            monkeypatch.setitem(downloads.MATCONVNET_FILES, "alexnet", ("a.mat", "0" * 32))
+            alexnet = replace(ALEXNET)  # which has not looked up its address yet
             with pytest.raises(DownloadError, match=r"a\.mat"):
-                ALEXNET.pretrained_file()
-            libraries.MATCONVNET_FILES["alexnet"] = "a.mat", hashlib.md5(b"weights").hexdigest()
-            assert ALEXNET.pretrained_file().read_bytes() == b"weights"
+                alexnet.pretrained_file()
+            downloads.MATCONVNET_FILES["alexnet"] = "a.mat", hashlib.md5(b"weights").hexdigest()
+            assert alexnet.pretrained_file().read_bytes() == b"weights"
         finally:
             server.shutdown()
-    assert ALEXNET.pretrained_file().is_relative_to(tmp_path / "cache")
+    assert alexnet.pretrained_file().is_relative_to(tmp_path / "cache")

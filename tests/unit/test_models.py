@@ -13,8 +13,10 @@ from torchvision import models as torchvision_models
 from tests.samples import write_image
 from texsel.errors import InputError
 from texsel.models import Network, read, trace
-from texsel.models.layers import choose_layers, default_layers
-from texsel.models.networks import DownloadError, weights_bytes
+from texsel.models.layers import choose_layers
+from texsel.models.networks import DownloadError
+from texsel.models.stages import default_layers
+from texsel.models.weight_files import weights_bytes
 
 TINY = Network("timm", "test_resnet")
 IMAGES = torch.randn(4, 3, 32, 32, generator=torch.Generator().manual_seed(0))

@@ -5,10 +5,10 @@ from torchvision import models as torchvision_models
 
 from texsel.errors import InputError
 from texsel.models import read, trace
-from texsel.models.layers import default_layers
 from texsel.models.operations import LRN, LocalResponseNorm, WideConvolution
 from texsel.models.stack_modules import Stack
 from texsel.models.stacks import Variant, describe
+from texsel.models.stages import default_layers
 
 PENALTIES = (0.15, 0.15, 0.1, 0.1, 0.1)
 
@@ -73,7 +73,7 @@ def test_receptive_fields_are_the_pixels_that_reach_a_unit(two_paths):
         if hasattr(parent, "pool"):  # a maximum would pass the gradient to one input only
             parent.pool = nn.AvgPool2d(3, 2)
     image, outputs = torch.ones(1, 3, 224, 224, requires_grad=True), {}
-    for name in (m for members in model.paper_layers.values() for m in members):
+    for name in (m for members in model.default_layers.values() for m in members):
         hook = lambda _, __, output, name=name: outputs.update({name: output})  # noqa: E731
         model.get_submodule(name).register_forward_hook(hook)
     model(image)

@@ -9,9 +9,9 @@ from torch import nn
 from tests.samples import tile, write_image
 from texsel.errors import InputError
 from texsel.models.examples import Examples, noise_examples
-from texsel.models.networks import weights_bytes
 from texsel.models.presentation import Presentation
 from texsel.models.training import Diverged, Settings, Trainer
+from texsel.models.weight_files import weights_bytes
 from texsel.spec.draws import split_classes
 from texsel.stimuli.sources import open_images
 

@@ -19,7 +19,7 @@ import texsel
 from texsel.cli import servers, upkeep, working
 from texsel.cli.options import Lab, Owner, Revision, Store, choose_lab
 from texsel.errors import InputError, TexselError
-from texsel.stimuli.geometry import DEFAULT_ITERATIONS
+from texsel.stimuli.geometry import DEFAULT_ITERATIONS, PRECISE_ITERATIONS
 
 if TYPE_CHECKING:
     from texsel.lab.planning import Plan
@@ -232,6 +232,7 @@ def synth(
     orientations: int = 4,
     neighborhood: int = 7,
     iterations: Annotated[int, Option(min=1)] = DEFAULT_ITERATIONS,
+    precise: Annotated[bool, Option("--precise", help="300 iterations.")] = False,
 ) -> None:
     """Write a texture (CM) and matched noise (SM) for each image. Needs no database."""
     sides = re.fullmatch(r"(\d+)(?:x(\d+))?", size or "")
@@ -250,7 +251,7 @@ def synth(
         scales=scales,
         orientations=orientations,
         neighborhood=neighborhood,
-        iterations=iterations,
+        iterations=PRECISE_ITERATIONS if precise else iterations,
     )
     print(f"Wrote {count} {'pair' if count == 1 else 'pairs'} to {out}.")
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from texsel.arrays import like
+from texsel.arrays import like, to_numpy
 from texsel.errors import InputError
-from texsel.measures.streams import CHUNK, KERNEL, Stream, as_responses, ratio
+from texsel.measures.streams import CHUNK, KERNEL, Stream, as_responses, beside, or_on_gpu, ratio
 from texsel.stats.randomization import pair_index
 
 
@@ -30,6 +30,7 @@ def modulation_index(cm: Any, sm: Any) -> Any:
     return like(ratio(sums.index_sum, sums.index_count), cm)
 
 
+@or_on_gpu
 @njit(**KERNEL)
 def _add_pairs(
     responses: np.ndarray,
@@ -76,13 +77,14 @@ class _PairSums:
         self.family_sum, self.family_contrast_sum, self.family_count = np.zeros((3, families))
 
     def add(self, responses: np.ndarray, start: int, sign: int) -> float:
-        signed = responses.dtype.type(sign)
+        self._family = beside(self._family, responses)
+        signed = np.dtype(f"f{responses.itemsize}").type(sign)
         return _add_pairs(
             responses, signed, self._family, self.pair_sum[start:], self.pair_count[start:]
         )
 
     def end_family(self, family: int) -> None:
-        index_sum, index_count, cm_sum, sm_sum = self._family
+        index_sum, index_count, cm_sum, sm_sum = to_numpy(self._family)
         driven = index_count > 0
         contrast = (cm_sum - sm_sum) / np.where(driven, cm_sum + sm_sum, 1)
         self.family_sum[family] = (index_sum / np.maximum(index_count, 1)).sum(dtype=np.float64)

@@ -1,21 +1,28 @@
 """One streamed forward pass: stimuli go in, and each sublayer's sums come out."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, Self
 
 import numpy as np
-from torch import nn
+import torch
+from torch import Tensor, nn
 
+from texsel import devices
 from texsel.measures.modulation import PairStream
 from texsel.measures.sparseness import ImageStream
-from texsel.models.activations import Sublayer, read
+from texsel.models.activations import read
+from texsel.models.folding import fold_norms, reduce_precision
+from texsel.models.ladder import LadderVae
+from texsel.models.layers import Sublayer
 from texsel.models.presentation import Presentation
 from texsel.models.stack_modules import Stack
 from texsel.seeding import stream
 
-_BATCH_VALUES = 2**24  # in the widest sublayer; larger batches leave the cache and run slower
+# Values in the widest sublayer, and images. On a CPU, larger batches leave the cache.
+_BATCH, _GPU_BATCH = (2**23, 32), (2**27, 256)
 
 Results = Iterator[tuple[str, bool, dict[str, np.ndarray]]]
 """Each sublayer's name, whether it was signed, and the arrays that remain of its responses."""
@@ -45,21 +52,37 @@ class Pass:
     presentation: Presentation
     samples: Mapping[Sublayer, np.ndarray]  # the sublayers to read, with their sampled elements
     advance: Callable[[int], object] = int  # told of each batch of images
+    device: torch.device = field(default_factory=lambda: torch.device("cpu"))
 
     @classmethod
     def of(
         cls, model: nn.Module, probe: Mapping[str, Any], advance: Callable[[int], object]
     ) -> Self:
-        """The pass that a probe's parameters describe."""
-        samples = sampled_sublayers(probe)
+        """The pass that a probe's parameters describe. It takes over `model`, and may alter it."""
+        samples, shown = sampled_sublayers(probe), Presentation(**probe["presentation"])
+        modules = {each.module for each in samples}
         if isinstance(model, Stack):
-            model.read_only(each.module for each in samples)
-        return cls(model, Presentation(**probe["presentation"]), samples, advance)
+            model.read_only(modules)
+        fold_norms(model, modules)
+        if shown.precision == "bfloat16":
+            reduce_precision(model)
+        device = torch.device("cpu") if isinstance(model, LadderVae) else devices.best_device()
+        devices.keep_work_arrays_on_the_heap()
+        return cls(model.to(device), shown, samples, advance, device)
+
+    def show(self, images: Tensor, consume: Callable[[Sublayer, np.ndarray], None]) -> None:
+        reduced = self.presentation.precision == "bfloat16"
+        with (
+            torch.autocast(self.device.type, torch.bfloat16) if reduced else nullcontext(),
+            torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False),
+        ):
+            read(self.model, images.to(self.device), list(self.samples), consume)
 
     @property
     def batch_size(self) -> int:
         widest = max(16 * self.presentation.input_size**2, *(each.units for each in self.samples))
-        return int(np.clip(_BATCH_VALUES // widest, 2, 32))
+        values, most = _BATCH if self.device.type == "cpu" else _GPU_BATCH
+        return int(np.clip(values // widest, 2, most))
 
     def pairs(
         self, families: Iterable[tuple[np.ndarray, np.ndarray]], sizes: Sequence[int]
@@ -71,12 +94,15 @@ class Pass:
         def consume(sublayer: Sublayer, responses: np.ndarray) -> None:
             streams[sublayer].add(responses.reshape(-1, 2, sublayer.units))
 
-        for cm, sm in families:
-            for start in range(0, len(cm), step):
-                pairs = np.stack([cm[start : start + step], sm[start : start + step]], axis=1)
-                images = self.presentation.textures(pairs.reshape(-1, *cm.shape[1:]))
-                read(self.model, images, list(streams), consume)
-                self.advance(len(images))
+        batches = (
+            np.stack([cm[start : start + step], sm[start : start + step]], axis=1)
+            for cm, sm in families
+            for start in range(0, len(cm), step)
+        )
+        for pairs in batches:
+            images = self.presentation.textures(pairs.reshape(-1, *pairs.shape[2:]))
+            self.show(images, consume)
+            self.advance(len(images))
         return self._results(streams)
 
     def photographs(self, files: Iterator[tuple[bytes, str]], count: int) -> Results:
@@ -84,7 +110,7 @@ class Pass:
         streams = {s: ImageStream(s.units, count, sample) for s, sample in self.samples.items()}
         while batch := list(islice(files, self.batch_size)):
             images = self.presentation.photographs(batch)
-            read(self.model, images, list(streams), lambda s, rows: streams[s].add(rows))
+            self.show(images, lambda s, rows: streams[s].add(rows))
             self.advance(len(images))
         return self._results(streams)
 

@@ -8,7 +8,7 @@ from texsel.measures.modulation import PairStream
 from texsel.measures.populations import TrialResponses
 from texsel.measures.probing import Results, stream_result
 from texsel.measures.trials import stored
-from texsel.models.activations import Sublayer
+from texsel.models.layers import Sublayer
 
 Counts = Mapping[str, np.ndarray]
 """By area: (pairs, 2, trials, neurons), CM before SM. A cell's missing trials are NaN, and last."""

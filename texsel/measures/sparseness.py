@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from texsel.arrays import like
-from texsel.measures.streams import CHUNK, KERNEL, Stream, as_responses, ratio
+from texsel.arrays import like, to_numpy
+from texsel.measures.streams import CHUNK, KERNEL, Stream, as_responses, beside, or_on_gpu, ratio
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,7 @@ def _reduce(responses: Any) -> ImageResponses:
     return stream.result(np.float64)
 
 
+@or_on_gpu
 @njit(**KERNEL)
 def _add_images(
     responses: np.ndarray,
@@ -119,7 +120,10 @@ class _Moments:
 
     def add(self, responses: np.ndarray, start: int, sign: int) -> float:
         if start == 0:
-            self.origin = np.maximum(sign * responses[0], 0)
+            self.origin = (sign * responses[0]).clip(min=0)
+        self.origin, self.powers, self.active_count = (
+            beside(each, responses) for each in (self.origin, self.powers, self.active_count)
+        )
         per_image = self.image_sum[start:], self.image_square_sum[start:]
         return _add_images(
             responses, float(sign), self.origin, self.powers, self.active_count, *per_image
@@ -127,10 +131,11 @@ class _Moments:
 
     def standardised(self, dtype: type) -> np.ndarray:
         """The mean, the standard deviation and the kurtosis, (3, units)."""
-        m1, m2, m3, m4 = self.powers / len(self.image_sum)
+        m1, m2, m3, m4 = to_numpy(self.powers) / len(self.image_sum)
         variance = np.maximum(m2 - m1 * m1, 0)
         central_fourth = m4 - m1 * (4 * m3 - m1 * (6 * m2 - 3 * m1 * m1))
-        moments = self.origin + m1, np.sqrt(variance), ratio(central_fourth, variance * variance)
+        mean = to_numpy(self.origin) + m1
+        moments = mean, np.sqrt(variance), ratio(central_fourth, variance * variance)
         return np.array(moments, dtype)
 
 

@@ -5,7 +5,8 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
-from texsel.arrays import like, to_floats
+from texsel.arrays import like, to_floats, to_numpy
+from texsel.devices import portable
 from texsel.errors import InputError
 
 # Sums may be reordered so that they vectorise, but NaN and infinity must keep their meaning.
@@ -15,6 +16,7 @@ KERNEL: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"reassoc", "nsz"},
 }
+or_on_gpu = portable(__package__)
 CHUNK = 2048  # units whose running sums stay in cache while a batch passes over them
 
 
@@ -54,12 +56,13 @@ class Stream(Generic[P]):
             if len(self.populations) == 1:
                 self.populations.append(self._population())
             self.populations[1].add(responses, self._rows, -1)
-        self._sampled[self._rows :][: len(responses)] = responses[..., self.sample_elements]
+        sampled = to_numpy(responses[..., like(self.sample_elements, responses)])
+        self._sampled[self._rows :][: len(responses)] = sampled
         self._rows += len(responses)
 
     def joined(self, name: str) -> np.ndarray:
         """A per-unit array of each population, the positive half-wave first."""
-        return np.concatenate([getattr(each, name) for each in self.populations])
+        return np.concatenate([to_numpy(getattr(each, name)) for each in self.populations])
 
     def summed(self, name: str) -> np.ndarray:
         return np.sum([getattr(each, name) for each in self.populations], axis=0)
@@ -67,6 +70,11 @@ class Stream(Generic[P]):
     def sample(self) -> np.ndarray:
         """Every response of the sampled units, rectified."""
         return half_wave(self._sampled) if len(self.populations) == 2 else self._sampled
+
+
+def beside(sums: Any, responses: Any) -> Any:
+    """Running sums move to the responses' device, once."""
+    return like(sums, responses) if isinstance(sums, np.ndarray) else sums
 
 
 def half_wave(responses: Any) -> Any:

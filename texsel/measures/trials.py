@@ -7,11 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from texsel.arrays import like, to_numpy
 from texsel.errors import InputError
 from texsel.measures.populations import TrialResponses
 from texsel.measures.probing import Pass, Results
-from texsel.models.activations import Sublayer, read
 from texsel.models.ladder import LadderVae
+from texsel.models.layers import Sublayer
 from texsel.seeding import seeded_torch, stream
 
 
@@ -51,16 +52,17 @@ def _record(
 ) -> Results:
     model, samples, rows = forward.model, forward.samples, sum(sizes) * views
     means = {each: np.empty((rows, len(units)), np.float32) for each, units in samples.items()}
-    sampled = model.layers if isinstance(model, LadderVae) else []
+    sampled = model.default_layers if isinstance(model, LadderVae) else []
     drawn: dict[Sublayer, list[np.ndarray]] = {each: [] for each in samples if each.name in sampled}
     done = 0
 
     def keep(sublayer: Sublayer, responses: np.ndarray) -> None:
-        means[sublayer][done:][: len(responses)] = responses[:, samples[sublayer]]
+        units = like(samples[sublayer], responses)
+        means[sublayer][done:][: len(responses)] = to_numpy(responses[:, units])
 
     with seeded_torch(seed, "trials"), torch.no_grad():
         for images in batches:
-            read(model, images, list(samples), keep)
+            forward.show(images, keep)
             if isinstance(model, LadderVae):
                 posterior = model.trials(images, trials)
                 for each, kept in drawn.items():

@@ -5,11 +5,9 @@ the second of several calls and `:1` for an item of a tuple. Feature maps are la
 (height, width, channels), and a unit is one element.
 """
 
-import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -17,21 +15,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from texsel.devices import for_kernels
 from texsel.errors import InputError
-
-
-@dataclass(frozen=True)
-class Sublayer:
-    name: str
-    module: str
-    call: int  # 1 for the module's first call in a forward pass
-    item: int  # its place in the module's output, 0 for a lone tensor
-    shape: tuple[int, ...]  # for one image
-
-    @property
-    def units(self) -> int:
-        return math.prod(self.shape)
-
+from texsel.models.layers import Sublayer
 
 _Listener = Callable[[str, int, int, Tensor], None]
 
@@ -121,14 +107,14 @@ def read(
     """Run `images` through `model`, and hand each sublayer's (images, units) to `consume`.
 
     The array is the network's own buffer, which a later in-place step may overwrite. Reduce or
-    copy it before returning.
+    copy it before returning. On a GPU it is a tensor.
     """
     waiting = {(each.module, each.call, each.item): each for each in sublayers}
 
     def deliver(module: str, call: int, item: int, tensor: Tensor) -> None:
         if sublayer := waiting.pop((module, call, item), None):
             responses = _middle(tensor, sublayer.shape).reshape(len(images), sublayer.units)
-            consume(sublayer, responses.float().contiguous().numpy(force=True))
+            consume(sublayer, for_kernels(responses.float().contiguous()))
             if not waiting:
                 raise _AllRead
 

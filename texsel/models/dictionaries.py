@@ -4,12 +4,15 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
+from numba import njit
 from torch import Tensor, nn
 
+from texsel import devices
+from texsel.devices import for_kernels
 from texsel.errors import InputError
 from texsel.models.examples import Examples
 from texsel.models.recall import recall
-from texsel.models.sparse_coding import SparseCoding, solve
+from texsel.models.sparse_coding import SparseCoding, inner, or_on_gpu, solve
 from texsel.models.stack_modules import TwoPaths
 from texsel.seeding import stream
 
@@ -26,27 +29,31 @@ class DictionaryLearner:
     """
 
     def __init__(self, atoms: Tensor, penalty: float) -> None:
-        self.atoms, self._penalty, self._steps = atoms.clone(), penalty, 0
+        self.atoms, self._penalty, self._steps = atoms.contiguous().clone(), penalty, 0
         self._code_by_code = atoms.new_zeros(len(atoms), len(atoms))
-        self._code_by_patch = torch.zeros_like(atoms)
+        self._code_by_patch = torch.zeros_like(self.atoms)
 
     def step(self, patches: Tensor) -> float:
         """Learn from (patches, length), in random order. Returns their summed objective before."""
         self._replace_unused(patches)
-        drive, gram = patches @ self.atoms.T, self.atoms @ self.atoms.T
+        drive, gram = inner(patches, self.atoms), inner(self.atoms, self.atoms)
         codes = solve(drive, gram, self._penalty)
-        products = codes.T @ codes
+        by_atom = codes.T.contiguous()
+        products = inner(by_atom, by_atom)
         self._steps += 1
         memory = (1 - 1 / self._steps) ** _FORGETTING
         self._code_by_code.mul_(memory).add_(products)
-        self._code_by_patch.addmm_(codes.T, patches, beta=memory)
+        self._code_by_patch.mul_(memory)
+        _add_sparse_product(*map(for_kernels, (self._code_by_patch, by_atom, patches)))
         self._refit()
-        error = patches.square().sum() - 2 * (codes * drive).sum() + (products * gram).sum()
+        error = patches.norm() ** 2 - 2 * (codes * drive).sum() + (products * gram).sum()
         return float(error / 2 + self._penalty * codes.sum())
 
     def _replace_unused(self, patches: Tensor) -> None:
         """An atom that no patch uses, as all are at first, becomes one of the patches."""
         unused = (self._code_by_code.diagonal() < 1e-6).nonzero()[:, 0]
+        if not len(unused):
+            return
         spare = patches[patches.norm(dim=1) > 0.99][: len(unused)]
         unused = unused[: len(spare)]
         self.atoms[unused] = spare
@@ -54,17 +61,42 @@ class DictionaryLearner:
 
     def _refit(self) -> None:
         """One pass of block coordinate descent: each atom in turn takes its best value."""
-        usage = self._code_by_code.diagonal().tolist()
-        for start in range(0, len(usage), _BLOCK):
+        for start in range(0, len(self.atoms), _BLOCK):
             block = slice(start, start + _BLOCK)
-            atoms, among = self.atoms[block], self._code_by_code[block, block]
-            residuals = self._code_by_patch[block] - self._code_by_code[block] @ self.atoms
-            moves = torch.zeros_like(atoms)
-            for i, used in enumerate(usage[block]):
-                if used > 0:
-                    best = atoms[i] + (residuals[i] - among[i, :i] @ moves[:i]) / used
-                    moves[i] = best / best.norm().clamp(min=1) - atoms[i]
-            atoms += moves
+            products = self._code_by_code[block]
+            residuals = torch.addmm(self._code_by_patch[block], products, self.atoms, alpha=-1)
+            _move_atoms(*map(for_kernels, (self.atoms[block], residuals, products[:, block])))
+
+
+@or_on_gpu
+@njit(cache=True, nogil=True, fastmath=True)
+def _add_sparse_product(total: np.ndarray, sparse: np.ndarray, dense: np.ndarray) -> None:
+    """`total += sparse @ dense`, where few weights are not zero."""
+    for row, inner_index in np.ndindex(sparse.shape):
+        weight = sparse[row, inner_index]
+        if weight:
+            for k in range(dense.shape[1]):
+                total[row, k] += weight * dense[inner_index, k]
+
+
+@or_on_gpu
+@njit(cache=True, nogil=True, fastmath=True)
+def _move_atoms(atoms: np.ndarray, residuals: np.ndarray, among: np.ndarray) -> None:
+    """`among` is the codes' products within the block. Each move changes the later residuals."""
+    count, length = atoms.shape
+    move = np.empty(length, atoms.dtype)
+    for i in range(count):
+        if among[i, i] > 0:
+            best = atoms[i] + residuals[i] / among[i, i]
+            shrink = atoms.dtype.type(1 / max(np.sqrt((best * best).sum()), 1))
+            for k in range(length):
+                move[k] = shrink * best[k] - atoms[i, k]
+                atoms[i, k] += move[k]
+            for later in range(i + 1, count):
+                weight = among[later, i]
+                if weight:
+                    for k in range(length):
+                        residuals[later, k] -= weight * move[k]
 
 
 def _top_coders(model: nn.Module, images: Tensor) -> Iterator[tuple[SparseCoding, Tensor]]:
@@ -77,6 +109,7 @@ def _top_coders(model: nn.Module, images: Tensor) -> Iterator[tuple[SparseCoding
 
 
 @torch.no_grad()
+@torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
 def learn_top_layer(
     model: nn.Module,
     examples: Examples,
@@ -89,12 +122,13 @@ def learn_top_layer(
     """Learn the highest layer's dictionaries, in place. Returns each epoch's mean objective."""
     rng = stream(seed, "dictionary", str(len(list(model.children()))))
     learners: dict[SparseCoding, DictionaryLearner] = {}
-    curve = []
+    curve, device = [], devices.best_device()
+    model.to(device)
     for _ in range(epochs):
         objective, seen = 0.0, 0
         order = rng.permutation(examples.for_training)
         for chosen in np.array_split(order, -(-len(order) // _IMAGES_AT_ONCE)):
-            for coder, below in _top_coders(model, examples.show(chosen, None)):
+            for coder, below in _top_coders(model, examples.show(chosen, None).to(device)):
                 if coder not in learners:
                     learners[coder] = DictionaryLearner(coder.weight.flatten(1), coder.penalty)
                 rows = coder.patches(below, patches, rng)

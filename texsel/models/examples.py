@@ -8,6 +8,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from texsel.models.inputs import crops
 from texsel.models.presentation import Presentation
 from texsel.stimuli.images import read_colour
 
@@ -40,7 +41,7 @@ def photograph_examples(
         if rng is None:
             return presentation.photographs(files)
         size = presentation.input_size
-        return presentation.crops([_random_crop(read_colour(*file), size, rng) for file in files])
+        return crops(presentation, [_random_crop(read_colour(*file), size, rng) for file in files])
 
     return Examples(np.array(labels, np.int64), np.array(held_out, bool), show)
 

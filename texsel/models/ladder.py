@@ -5,23 +5,15 @@ Layers are numbered from the image up. The lowest is linear in the pixels, both 
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from texsel.models.ladder_shape import Ladder
+
 _LOG_VARIANCES = -12, 8  # bounds that keep precisions finite
-
-
-@dataclass(frozen=True)
-class Ladder:
-    side: int  # of a patch
-    latents: tuple[int, ...]
-    encoder: tuple[int, ...]  # hidden units between one layer and the next, going up
-    decoder: tuple[int, ...]
-    noise: float  # the SD of a pixel about its reconstruction
 
 
 class Gaussian(NamedTuple):
@@ -80,8 +72,8 @@ class LadderVae(nn.Module):
         self.encoders.extend(_Mapping(lower, shape.encoder, upper) for lower, upper in steps)
         self.decoders = nn.ModuleList(_Mapping(up, shape.decoder, low) for low, up in steps)
         self.to_pixels = nn.Linear(shape.latents[0], shape.side**2)
-        self.layers = [f"z{depth}" for depth in range(1, len(shape.latents) + 1)]
-        for name in self.layers:
+        self.default_layers = [f"z{depth}" for depth in range(1, len(shape.latents) + 1)]
+        for name in self.default_layers:
             self.add_module(name, nn.Identity())
 
     def infer(self, patches: Tensor, choose: Callable[[Gaussian], Tensor]) -> Inference:
@@ -101,7 +93,9 @@ class LadderVae(nn.Module):
 
     def forward(self, patches: Tensor) -> list[Tensor]:
         means = self.infer(patches, lambda posterior: posterior.mean).values
-        return [self.get_submodule(n)(mean) for n, mean in zip(self.layers, means, strict=True)]
+        return [
+            self.get_submodule(n)(mean) for n, mean in zip(self.default_layers, means, strict=True)
+        ]
 
     def bound(self, patches: Tensor) -> tuple[Tensor, Tensor]:
         """The ELBO's terms from one sample: -log p(x | z1), (images,), and KL, (images, units)."""
@@ -114,7 +108,9 @@ class LadderVae(nn.Module):
     def trials(self, patches: Tensor, count: int) -> dict[str, Tensor]:
         """Posterior samples by layer, (images, count, units)."""
         values = self.infer(patches.repeat_interleave(count, dim=0), Gaussian.sample).values
-        return {n: v.unflatten(0, (-1, count)) for n, v in zip(self.layers, values, strict=True)}
+        return {
+            n: v.unflatten(0, (-1, count)) for n, v in zip(self.default_layers, values, strict=True)
+        }
 
     def imagine(self, values: Tensor, depth: int) -> Tensor:
         """Patches sampled from the model, given the values of layer `depth` (Figure 4)."""
@@ -129,7 +125,7 @@ class Pixels(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.layers = ["pixels"]
+        self.default_layers = ["pixels"]
         self.pixels = nn.Identity()
 
     def forward(self, images: Tensor) -> Tensor:

@@ -51,7 +51,7 @@ def held_out_bound(model: LadderVae, examples: Examples, seed: int) -> tuple[flo
         batches = np.array_split(chosen, -(-len(chosen) // 4096))
         terms = [model.bound(examples.show(batch, None)) for batch in batches]
     surprise, divergences = (torch.cat(each).mean(dim=0) for each in zip(*terms, strict=True))
-    layers = zip(model.layers, divergences.split(list(model.shape.latents)), strict=True)
+    layers = zip(model.default_layers, divergences.split(list(model.shape.latents)), strict=True)
     units = [
         {"latent_layer": name, "latent_unit": unit, "kl": kl}
         for name, layer in layers

@@ -1,26 +1,24 @@
-"""timm, torchvision and the paper's own networks, behind one interface."""
+"""timm, torchvision, the papers' networks and plugins, behind one interface."""
 
 import warnings
-from pathlib import Path
+from dataclasses import replace
 from typing import Any, Protocol
 from unittest.mock import patch
 
-import platformdirs
-import torch
+import numpy as np
 from torch import Tensor, nn
 
 from texsel.errors import InputError, suggest
-from texsel.models.ladder import Ladder, LadderVae, Pixels
+from texsel.models.downloads import HUB, matconvnet_url
+from texsel.models.ladder import LadderVae, Pixels
+from texsel.models.ladder_shape import Ladder
 from texsel.models.presentation import Presentation
 from texsel.models.stack_modules import Stack
 from texsel.models.stacks import Variant
+from texsel.plugins import Plugin
+from texsel.seeding import seeded_torch
 
-MATCONVNET_URL = "https://www.vlfeat.org/matconvnet/models/"
-MATCONVNET_FILES = {
-    "alexnet": ("imagenet-caffe-alex.mat", "b5152a54bf61100a8ed61827c76e7d08"),
-    "vgg16": ("imagenet-vgg-verydeep-16.mat", "f72d927587ca4c97fbd165ec9cb9997f"),
-    "vgg19": ("imagenet-vgg-verydeep-19.mat", "106118b7cf60435e6d8e04f6a6dc3657"),
-}
+IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # its mean and SD
 
 
 class Library(Protocol):
@@ -31,9 +29,6 @@ class Library(Protocol):
         """The preprocessing that the network was published with."""
 
     def weights_url(self, name: str) -> str | None: ...
-
-    def download(self, name: str) -> Path:
-        """The published weights, from the library's usual cache if they are there."""
 
     def initialise(self, name: str, classes: int | None) -> nn.Module: ...
 
@@ -74,23 +69,13 @@ class Timm:
     def weights_url(self, name: str) -> str | None:
         config = self._config(name)
         if config.hf_hub_id:
-            return f"https://huggingface.co/{config.hf_hub_id}/resolve/main/{self._file(config)}"
+            return f"{HUB}/{config.hf_hub_id}/resolve/main/{self._file(config)}"
         return config.url or None
 
     @staticmethod
     def _file(config: Any) -> str:
         name = config.hf_hub_filename or "model.safetensors"
         return name.replace("_pytorch_model.bin", "_model.safetensors")
-
-    def download(self, name: str) -> Path:
-        import huggingface_hub
-
-        config = self._config(name)
-        if not config.hf_hub_id:
-            return _from_torch_cache(config.url)
-        file = config.hf_hub_id, self._file(config)
-        cached = huggingface_hub.try_to_load_from_cache(*file)
-        return Path(cached if isinstance(cached, str) else huggingface_hub.hf_hub_download(*file))
 
     def initialise(self, name: str, classes: int | None) -> nn.Module:
         return self._timm.create_model(name, **_class_count(classes))
@@ -130,9 +115,6 @@ class Torchvision:
     def weights_url(self, name: str) -> str | None:
         return self._weights(name).url
 
-    def download(self, name: str) -> Path:
-        return _from_torch_cache(self._weights(name).url)
-
     def initialise(self, name: str, classes: int | None) -> nn.Module:
         options = _class_count(classes)
         if name.startswith("vit_"):
@@ -147,15 +129,6 @@ class Torchvision:
             return self._models.get_model(name.partition(".")[0], weights=weights)
 
 
-def _from_torch_cache(url: str) -> Path:
-    path = Path(torch.hub.get_dir(), "checkpoints", url.rpartition("/")[2])
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        digest = torch.hub.HASH_REGEX.search(path.name)
-        torch.hub.download_url_to_file(url, str(path), digest and digest[1])
-    return path
-
-
 class _Own:
     """The networks that texsel builds itself."""
 
@@ -163,16 +136,7 @@ class _Own:
         return name
 
     def weights_url(self, name: str) -> str | None:
-        return MATCONVNET_URL + MATCONVNET_FILES[name][0] if name in MATCONVNET_FILES else None
-
-    def download(self, name: str) -> Path:
-        import pooch
-
-        file, md5 = MATCONVNET_FILES[name]
-        cache = platformdirs.user_cache_path("texsel")
-        return Path(
-            pooch.retrieve(MATCONVNET_URL + file, f"md5:{md5}", file, cache, progressbar=True)
-        )
+        return matconvnet_url(name)
 
     def initialise(self, name: str, classes: int | None) -> nn.Module:
         raise NotImplementedError
@@ -190,8 +154,7 @@ class Paper(_Own):
         self._variant = variant
 
     def presentation(self, name: str) -> Presentation:
-        colour = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's
-        mean, sd = colour if self._variant.channels == 3 else ((0.449,), (0.226,))
+        mean, sd = IMAGENET if self._variant.channels == 3 else ((0.449,), (0.226,))
         return Presentation(self._variant.size, mean, sd, 0.875, "bicubic")
 
     def initialise(self, name: str, classes: int | None) -> nn.Module:
@@ -210,6 +173,52 @@ class Small(_Own):
 
     def initialise(self, name: str, classes: int | None) -> nn.Module:
         return LadderVae(self._ladder) if self._ladder else Pixels()
+
+
+def presentation_of(model: nn.Module) -> Presentation:
+    """ImageNet's, but for what the module's own `presentation` says."""
+    usual = Presentation(224, *IMAGENET, 0.875, "bicubic")
+    own, known = getattr(model, "presentation", {}), list(vars(usual))[:5]
+    for unknown in (name for name in own if name not in known):
+        raise InputError(f"A model's presentation has no '{unknown}'. {suggest(unknown, known)}")
+    shown = replace(usual, **own)
+    mean, sd = (tuple(map(float, np.ravel(each))) for each in (shown.mean, shown.sd))
+    if not len(mean) == len(sd) in (1, 3):
+        raise InputError("A model's presentation needs a mean and an sd for 1 or 3 channels.")
+    return replace(shown, mean=mean, sd=sd)
+
+
+class Plugged(_Own):
+    """A user's function that returns a module."""
+
+    def __init__(self, plugin: Plugin) -> None:
+        self._plugin = plugin
+
+    def built(self, seed: int = 0, classes: int | None = None) -> nn.Module:
+        """With whatever weights the function gives it."""
+        with seeded_torch(seed, "plugin"):
+            model = self._plugin.call(**{"classes": classes} if classes else {})
+        if not isinstance(model, nn.Module):
+            kind = type(model).__name__
+            raise InputError(f"{self._plugin.function} returned a {kind}. Return an nn.Module.")
+        return model
+
+    def presentation(self, name: str) -> Presentation:
+        return presentation_of(self.built())
+
+    def weights_url(self, name: str) -> None:
+        return None
+
+    def initialise(self, name: str, classes: int | None) -> nn.Module:
+        """The function may have loaded trained weights, so each module draws its own anew."""
+        model = self.built(0, classes)
+        for module in model.modules():
+            if hasattr(module, "reset_parameters"):
+                module.reset_parameters()  # type: ignore[operator]
+            else:  # such as a transformer's positions, gains and biases
+                for name, values in module.named_parameters(recurse=False):
+                    nn.init.normal_(values, float(values.ndim < 2 and "bias" not in name), 0.02)
+        return model
 
 
 LIBRARIES: dict[str, type[Library]] = {"timm": Timm, "torchvision": Torchvision}

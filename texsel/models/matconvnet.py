@@ -23,11 +23,6 @@ _KINDS = {
 }
 
 
-def is_matlab_file(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(6) == b"MATLAB"
-
-
 def _unreadable(shown: str, error: Exception) -> InputError:
     return InputError(
         f"{shown} is not a MatConvNet network in SimpleNN form ({type(error).__name__}: {error}). "

@@ -1,7 +1,7 @@
 """Non-negative sparse coding, Eq. 1: min 1/2 |x - A s|^2 + lambda |s|_1 over s >= 0."""
 
+import math
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 import numpy as np
 import torch
@@ -9,13 +9,16 @@ from numba import njit
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, conv2d, pad
 
-from texsel.arrays import Array, like, thread_count, to_floats
+from texsel.arrays import Array, like, thread_count, to_floats, to_numpy
+from texsel.devices import for_kernels, is_remote, portable
 from texsel.errors import InputError
 from texsel.models.stacks import Window
 
 NORM_FLOOR = 0.2  # a fainter patch is not scaled up, so that flat patches stay silent
-_TOLERANCE = {np.float32: 1e-5, np.float64: 1e-10}  # on the gradient, over the largest drive
-_STEPS_PER_ATOM = 2000
+_TOLERANCE = {torch.float32: 1e-5, torch.float64: 1e-10}  # on the gradient, over the largest drive
+STEPS_PER_ATOM = 2000
+OVERSHOOT = 1.25  # of a correction, since similar atoms would soon call for another
+or_on_gpu = portable(__package__)
 
 
 def sparse_code(patches: Array, dictionary: Array, penalty: float) -> Array:
@@ -32,22 +35,38 @@ def sparse_code(patches: Array, dictionary: Array, penalty: float) -> Array:
         )
     if not (np.isfinite(x).all() and np.isfinite(atoms).all() and 0 <= penalty < np.inf):
         raise InputError("Patches and atoms must be finite, and the penalty zero or more.")
-    rows, columns = torch.tensor(x), torch.tensor(atoms.astype(x.dtype))
-    return like(solve(rows @ columns.T, columns @ columns.T, penalty).numpy(), patches)
+    device = patches.device if is_remote(patches) else "cpu"
+    rows, columns = (torch.from_numpy(np.require(e, x.dtype, "CW")).to(device) for e in (x, atoms))
+    return like(to_numpy(solve(inner(rows, columns), inner(columns, columns), penalty)), patches)
+
+
+def inner(rows: Tensor, others: Tensor) -> Tensor:
+    """`rows @ others.T`. On AMD's processors, a convolution takes under half the time."""
+    if is_remote(rows) or rows.dtype != torch.float32 or not len(rows):
+        return rows @ others.T
+    line = rows[None, None].movedim(-1, 1)
+    # A stride across one line changes nothing, but keeps torch from using the product after all.
+    return conv2d(line, others[..., None, None], stride=(2, 1))[0, :, 0].T
 
 
 def solve(drive: Tensor, gram: Tensor, penalty: float) -> Tensor:
     """The codes from each patch's inner products with the atoms, and the atoms' with each other."""
-    slack, overlaps = (drive - penalty).contiguous().numpy(force=True), gram.numpy(force=True)
-    codes = np.zeros_like(slack)
-    tolerance = _TOLERANCE[slack.dtype.type]
-    parts = min(thread_count(), 1 + len(slack) // 256)
-    descend = partial(_descend, gram=overlaps, penalty=penalty, tolerance=tolerance)
-    with ThreadPoolExecutor(parts) as pool:
-        list(pool.map(descend, np.array_split(slack, parts), np.array_split(codes, parts)))
-    return torch.from_numpy(codes).to(drive.device)
+    slack = (drive - penalty).contiguous()
+    codes, tolerance = torch.zeros_like(slack), _TOLERANCE[slack.dtype]
+    parts = 1 if is_remote(slack) else min(thread_count(), 1 + len(slack) // 256)
+
+    def descend(slacks: Tensor, own: Tensor) -> None:
+        _descend(*map(for_kernels, (slacks, own, gram)), penalty, tolerance)
+
+    if parts == 1:
+        descend(slack, codes)
+    else:
+        with ThreadPoolExecutor(parts) as pool:
+            list(pool.map(descend, slack.chunk(parts), codes.chunk(parts)))
+    return codes
 
 
+@or_on_gpu
 @njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
 def _descend(
     slacks: np.ndarray, codes: np.ndarray, gram: np.ndarray, penalty: float, tolerance: float
@@ -57,39 +76,35 @@ def _descend(
     A slack is minus the objective's gradient. At the optimum it is zero for an active atom, and at
     most zero for any other.
     """
-    atoms = len(gram)
-    curvature = np.diag(gram).copy()
-    violations = np.empty(atoms, np.float32)
+    atoms, real = len(gram), gram.dtype.type
+    reach = real(1) / np.diag(gram)
+    floor, places = np.empty(atoms, gram.dtype), np.arange(atoms).astype(np.int32)
+    low_bits = np.int32(2 ** math.ceil(math.log2(atoms)) - 1)
     for patch in range(len(slacks)):
         slack, code = slacks[patch], codes[patch]
         enough = tolerance * (slack.max() + penalty)
-        atom, step = 0, slack[0] - slack[0]
-        for _ in range(_STEPS_PER_ATOM * atoms):
-            overlap = gram[atom]
+        atom, step, floor[:] = 0, real(0), 0  # a slack's floor is minus code times curvature
+        for _ in range(STEPS_PER_ATOM * atoms):
+            worst = np.int32(0)
             for other in range(atoms):
-                slack[other] -= step * overlap[other]
-                violations[other] = abs(max(slack[other], -code[other] * curvature[other]))
-            atom = _largest(violations)
-            if violations[atom] <= max(enough, 0):
+                slack[other] = left = slack[other] - step * gram[atom, other]
+                worst = max(worst, _ranked(max(left, floor[other]), places[other], low_bits))
+            atom = worst & low_bits
+            if abs(max(slack[atom], floor[atom])) <= max(enough, 0):
                 break
-            step = max(slack[atom] / curvature[atom], -code[atom])
+            boldness = real(OVERSHOOT if code[atom] else 1)
+            step = max(boldness * slack[atom] * reach[atom], -code[atom])
             code[atom] += step
+            floor[atom] = -code[atom] * gram[atom, atom]
         for other in range(atoms):  # a trace within the tolerance would count as a response
-            if code[other] * curvature[other] <= enough:
+            if -floor[other] <= enough:
                 code[other] = 0
 
 
 @njit(cache=True, inline="always")
-def _largest(values: np.ndarray) -> int:
-    """The index of the largest of some non-negative float32, in a form that vectorises.
-
-    Such floats order as their bits do, so one integer maximum carries the value and the index.
-    """
-    bits = values.view(np.int32)
-    best = 0
-    for i in range(len(bits)):
-        best = max(best, (int(bits[i]) << 32) | i)
-    return best & 0xFFFFFFFF
+def _ranked(violation: float, place: np.int32, low_bits: np.int32) -> np.int32:
+    """Non-negative floats order as their bits do, so one integer carries a size and its place."""
+    return np.int32(np.float32(abs(violation)).view(np.int32) & ~low_bits | place)
 
 
 class SparseCoding(nn.Module):
@@ -114,7 +129,7 @@ class SparseCoding(nn.Module):
         centred = self.weight - self.weight.mean(dim=(1, 2, 3), keepdim=True)
         drive = conv2d(padded, centred, stride=self.window.stride) / self._norms(padded)
         atoms, drive = self.weight.flatten(1), drive.movedim(1, -1)
-        codes = solve(drive.reshape(-1, len(atoms)), atoms @ atoms.T, self.penalty)
+        codes = solve(drive.reshape(-1, len(atoms)), inner(atoms, atoms), self.penalty)
         return codes.view(drive.shape).movedim(-1, 1)
 
     def _norms(self, padded: Tensor) -> Tensor:

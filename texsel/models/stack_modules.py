@@ -40,7 +40,7 @@ class Stack(nn.Sequential):
         self.variant = variant
         self._unread = 0  # lowest stages whose responses nobody listens to
         self.receptive_fields: dict[str, int] = {}  # by module, in input pixels on a side
-        self.paper_layers: dict[str, list[str]] = {}  # the modules that each layer pools
+        self.default_layers: dict[str, list[str]] = {}  # the modules that each layer pools
         channels, grids = variant.channels, [Grid(variant.size)]
         for depth, stage in enumerate(describe(name, variant), 1):
             halves = len(stage) == len(grids) == 2
@@ -84,9 +84,9 @@ class Stack(nn.Sequential):
         self.receptive_fields |= {prefix + name: at.field for name, _, at in steps}
         rates = [prefix + name for name, *_ in steps if not name.startswith(("conv", "bn"))]
         if not key:
-            self.paper_layers[f"LAYER{depth}"] = rates
+            self.default_layers[f"LAYER{depth}"] = rates
         elif len(key) == 1:  # sets a, b and c are read before pooling, which changes sparseness
-            self.paper_layers[key] = rates[:1]
+            self.default_layers[key] = rates[:1]
         return nn.Sequential(OrderedDict((name, module) for name, module, _ in steps)), grid
 
     def _units(self, depth: int, path: Path, channels: int) -> dict[str, nn.Module]:

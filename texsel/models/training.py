@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
+from texsel import devices
 from texsel.arrays import thread_count
 from texsel.errors import TexselError
 from texsel.models.activations import hooked
@@ -37,10 +38,6 @@ class Settings:
     seed: int
 
 
-def training_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
 class _Batches(Dataset[tuple[Tensor, Tensor]]):
     """Each batch has its own random stream, so it does not matter who loads it, or when."""
 
@@ -61,7 +58,7 @@ class Trainer:
     """Trains `model` in place. An epoch depends only on the seed and on the epochs before it."""
 
     def __init__(self, model: nn.Module, examples: Examples, settings: Settings) -> None:
-        self._device = training_device()
+        self._device = devices.best_device()
         self.model = model.to(self._device)
         self.curve: list[dict[str, float]] = []
         self._examples, self._settings = examples, settings

@@ -9,7 +9,7 @@ import numpy as np
 import safetensors
 
 from texsel.errors import InputError
-from texsel.lab.results import view_rows
+from texsel.lab.results import runs_behind, view_rows
 from texsel.lab.scope import needed_by
 from texsel.stimuli.whitening import whitened_patches
 from texsel.tables import (
@@ -21,7 +21,6 @@ from texsel.tables import (
     LayerStats,
     Model,
     Probe,
-    Run,
     StatsRequest,
     Stimulus,
     StimulusRequest,
@@ -103,7 +102,6 @@ def read_content(key: Row) -> Content:
         name = experiment["experiment"]
         raise InputError(f"'{name}' has no results yet. Compute them with 'texsel work'.")
     needed = needed_by(key)
-    runs = [Run & (table & keys).proj(run_id=table.run_column) for table, keys in needed.items()]
     stimuli = Stimulus & needed[Stimulus]
     shown = _first_pairs(key)
     return Content(
@@ -120,7 +118,7 @@ def read_content(key: Row) -> Content:
         is_control=bool(shown & {"stimulus_method": "noise_pairs"}),
         synthesis_errors=_errors((Stimulus.Error & stimuli.proj()).to_dicts()),
         models=(Model * Weights & needed[Weights]).to_dicts(order_by=("architecture", "model_id")),
-        runs=list({run["run_id"]: run for each in runs for run in each.to_dicts()}.values()),
+        runs=runs_behind(key),
     )
 
 

@@ -1,42 +1,22 @@
 """Writing a report: one self-contained HTML file, with its figures and numbers beside it."""
 
-import base64
+import json
 import re
-import warnings
-from collections.abc import Callable, Sequence
-from functools import partial
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import matplotlib.style
-from matplotlib.figure import Figure
 
-from texsel.digests import content_id
+from texsel.digests import content_id, file_sha256
 from texsel.lab.opening import ensure_connected
+from texsel.lab.results import runs_behind, view_rows
 from texsel.lab.scope import find_experiment
-from texsel.report import (
-    claims,
-    coding_figures,
-    modulation_figures,
-    repeat_figures,
-    sparseness_figures,
-    style,
-    training_figures,
-)
-from texsel.report.analysis_figures import DRAWINGS
-from texsel.report.content import DETAILED_ARMS, Content, read_content
-from texsel.report.tabular import coding, finding, has_headline, headline, readable, save_records
-from texsel.stimuli.sources import make_output_folder
+from texsel.memos import source_id
+from texsel.report.tabular import readable
+from texsel.tables import Experiment
 from texsel.tables.base import Row
-
-_DPI = 160
-_TABLE_ROWS = 2000
-_TORNADOES = {
-    "tornado": "lifetime",
-    "tornado_kurtosis": "kurtosis",
-    "tornado_non_firing": "non_firing",
-}
+from texsel.tables.views import VIEWS
 
 
 def write_report(
@@ -52,29 +32,19 @@ def write_report(
 
 
 def write_revision(key: Row, folder: str | Path | None) -> Path:
-    content = read_content(key)
-    out = Path(folder or default_folder(content.experiment["experiment"]))
-    make_output_folder(out)
-    make_output_folder(out / "figures")
-    drawings = _drawings(content)
-    # An earlier revision's files must not pass for this one's.
-    for name in drawings:
-        for suffix in "png", "pdf":
-            (out / "figures" / f"{name}.{suffix}").unlink(missing_ok=True)
-    for view, rows in content.views.items():
-        (out / f"{view}.csv").unlink(missing_ok=True)
-        if rows:
-            save_records(out / f"{view}.csv", rows)
-    with matplotlib.style.context(["default", style.SETTINGS]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # names in other scripts
-        figures = {
-            name: _save(draw(shown), out / "figures" / name)
-            for name, (draw, shown) in drawings.items()
-            if shown
-        }
-    page = out / "report.html"
-    page.write_text(_render(content, figures), encoding="utf-8")
-    return page
+    """Files that this code drew from these very rows are left as they are."""
+    experiment = (Experiment & key).fetch1()
+    out = Path(folder or default_folder(experiment["experiment"]))
+    rows = [experiment, runs_behind(key), *(view_rows(name, key) for name in VIEWS)]
+    shown, note = content_id(repr(rows), source_id(Path(__file__).parent)), out / ".texsel-report"
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        if all(file_sha256(out / n) == sha for n, sha in json.loads(note.read_bytes())[shown]):
+            return out / "report.html"
+    from texsel.report.drawing import draw_report
+
+    files = [(str(path.relative_to(out)), file_sha256(path)) for path in draw_report(key, out)]
+    note.write_text(json.dumps({shown: files}))
+    return out / "report.html"
 
 
 def default_folder(experiment: str) -> str:
@@ -87,54 +57,6 @@ def default_folder(experiment: str) -> str:
     )
 
 
-def _drawings(content: Content) -> dict[str, tuple[Callable[[Any], Figure], Sequence[Any]]]:
-    """Every figure's function, and what this experiment has for it to draw."""
-    detailed = content.arms[:DETAILED_ARMS]
-    ids = [arm.layers[0]["model_id"] for arm in detailed]
-    models = [detailed[ids.index(each)] for each in dict.fromkeys(ids)]
-    modulated = [arm for arm in detailed if arm.families]
-    sparse = [arm for arm in detailed if "lifetime_percentiles" in arm.arrays[0]]
-    conditions = {(arm.model, arm.condition) for arm in content.arms}
-    repeated = len(conditions) < len(content.arms)
-    stimuli = partial(modulation_figures.stimuli, is_control=content.is_control)
-    return {
-        "stimuli": (stimuli, content.examples),
-        "overview": (modulation_figures.overview, [arm for arm in content.arms if arm.families]),
-        "repeats": (repeat_figures.repeats, content.arms if repeated else []),
-        "sample_units": (modulation_figures.sample_units, modulated),
-        "layers": (modulation_figures.layers, modulated),
-        "families": (modulation_figures.families, modulated),
-        "sparseness": (sparseness_figures.sparseness, sparse),
-        **{
-            name: (
-                partial(sparseness_figures.tornado, kind=kind),
-                [arm for arm in sparse if f"scatter_{kind}" in arm.arrays[0]],
-            )
-            for name, kind in _TORNADOES.items()
-        },
-        "learning": (training_figures.learning, [a for a in models if a.curve and not a.latents]),
-        "decoding": (coding_figures.decoding, [a for a in detailed if a.layers[0]["chance"]]),
-        "latents": (coding_figures.latents, [arm for arm in models if arm.latents]),
-        "patches": (coding_figures.patches, content.patches),
-        "filters": (training_figures.filters, [a for a in models if a.filters is not None]),
-        **{kind: (draw, content.subjects.get(kind, [])) for kind, draw in DRAWINGS.items()},
-    }
-
-
-def _save(figure: Figure, stem: Path) -> dict[str, str | int]:
-    """Write the PNG and the PDF, and return what the page needs to embed the PNG."""
-    png = stem.with_suffix(".png")
-    figure.savefig(png, dpi=_DPI, metadata={"Software": None})
-    figure.set_layout_engine("none")  # the PDF keeps the layout just found
-    figure.savefig(stem.with_suffix(".pdf"), dpi=300, metadata={"CreationDate": None})
-    data = base64.b64encode(png.read_bytes()).decode()
-    return {"data": data, "width": round(figure.get_figwidth() * 100)}
-
-
-def _count(number: int | None) -> str:
-    return "-" if number is None else f"{number:,}"
-
-
 def render(template: str, **values: Any) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("texsel.report", "."),
@@ -145,26 +67,3 @@ def render(template: str, **values: Any) -> str:
     )
     templates.filters["readable"] = readable
     return templates.get_template(template).render(**values)
-
-
-def _render(content: Content, figures: dict[str, dict[str, str | int]]) -> str:
-    results = [
-        headline(row) | {"units": _count(row["units"]), "silent": _count(row["silent_units"])}
-        for row in content.views["layer_stats"][:_TABLE_ROWS]
-        if has_headline(row)
-    ]
-    return render(
-        "report.html",
-        claims=claims.by_claim(content.views["claims"]),
-        content=content,
-        figures=figures,
-        results=results,
-        codings=[
-            coding(row) for row in content.views["layer_stats"][:_TABLE_ROWS] if row["chance"]
-        ],
-        findings=[finding(row) for row in content.views["findings"][:_TABLE_ROWS]],
-        families=min((len(arm.families) for arm in content.arms if arm.families), default=0),
-        detailed_arms=DETAILED_ARMS,
-        overview_models=style.OVERVIEW_MODELS,
-        panel_layers=style.PANEL_LAYERS,
-    )

@@ -1,7 +1,7 @@
 """The kinds of value that an experiment holds, and what all its sections share."""
 
 from decimal import Decimal, InvalidOperation
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
@@ -15,6 +15,7 @@ from pydantic import (
 from pydantic_core import PydanticCustomError
 
 from texsel.errors import suggest
+from texsel.stimuli.geometry import PRECISE_ITERATIONS
 
 
 def _whole_number(value: Any) -> Any:
@@ -62,6 +63,13 @@ FilePath = Annotated[str, Field(min_length=1, max_length=4096), AfterValidator(_
 Seed = Annotated[int, *whole(0, 2**32 - 1)]
 Side = Annotated[int, *whole(16, 2048)]
 Count = Annotated[int, *whole(1, 100_000)]
+Iterations = Annotated[
+    Count,
+    BeforeValidator(
+        lambda value: PRECISE_ITERATIONS if value == "precise" else value,
+        json_schema_input_type=Count | Literal["precise"],
+    ),
+]
 Draws = Annotated[int, *whole(100, 100_000)]
 Rate = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Small = Annotated[int, *whole(1, 16)]

@@ -10,6 +10,7 @@ from texsel.spec.fields import (
     Count,
     Draws,
     FilePath,
+    Iterations,
     Name,
     RootName,
     Section,
@@ -65,8 +66,8 @@ class TexturePairs(NoisePairs):
     """Orientations at each scale."""
     neighborhood: Small = 7
     """Side of the window of autocorrelations; odd."""
-    iterations: Count = DEFAULT_ITERATIONS
-    """Rounds of synthesis."""
+    iterations: Iterations = DEFAULT_ITERATIONS
+    """Rounds of synthesis. `precise` is 300."""
 
 
 class Photographs(Section):

@@ -39,7 +39,7 @@ class Training(Section):
     penalty: dict[Name, Rate] | None = None
     """The activity penalty's lambda (Eq. 4), by layer or module, as in `{LAYER4: 1e-4}`."""
     precision: Literal["float32", "bfloat16"] = "float32"
-    """Of the training's products. Responses are always measured in float32."""
+    """Of the training's products."""
 
 
 class DictionaryTraining(Section):
@@ -81,6 +81,8 @@ class Classifier(Model):
     """The classifier's width, for a file of weights that was trained on other classes."""
     train: Training | None = None
     """How to train it."""
+    precision: Literal["float32", "bfloat16"] = "float32"
+    """Of the products while responses are measured. `bfloat16` is faster on recent processors."""
 
 
 class LibraryNetwork(Classifier):

@@ -5,12 +5,11 @@ from dataclasses import replace
 import safetensors.numpy
 
 from texsel.errors import InputError, suggest
-from texsel.models.activations import Sublayer
-from texsel.models.layers import Layers, choose_layers
+from texsel.models.layers import Layers, Sublayer, choose_layers
+from texsel.models.outlines import Outline, Outlines
 from texsel.models.presentation import Presentation
 from texsel.spec.graph import Graph, blame
 from texsel.spec.model_language import Model, Recordings
-from texsel.spec.outlines import Outline, Outlines
 from texsel.spec.readouts import Readout, add_readout, central_part
 from texsel.spec.recordings import area_name, arrange
 from texsel.spec.spike_files import read_counts
@@ -98,6 +97,7 @@ def _presentation(spec: Model, usual: Presentation) -> Presentation:
         input_size=size,
         stimulus_size=None if fills else spec.stimulus_size,
         aperture=spec.aperture,
+        precision=getattr(spec, "precision", usual.precision),
         equalise=usual.patches if spec.equalise is None else spec.equalise,
     )
 

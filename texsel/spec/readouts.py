@@ -4,8 +4,7 @@ from dataclasses import asdict, dataclass, replace
 
 from texsel.digests import content_id
 from texsel.errors import InputError
-from texsel.models.activations import Sublayer
-from texsel.models.layers import Layers
+from texsel.models.layers import Layers, Sublayer
 from texsel.models.presentation import Presentation
 from texsel.spec.graph import Graph, Row
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from texsel.digests import file_sha256
 from texsel.errors import InputError, suggest
-from texsel.models import matconvnet
-from texsel.models.activations import Sublayer
-from texsel.models.ladder import Ladder
-from texsel.models.layers import choose_layers
+from texsel.models.downloads import is_matlab_file
+from texsel.models.ladder_shape import Ladder
+from texsel.models.layers import Sublayer, choose_layers
 from texsel.models.networks import Network
+from texsel.models.outlines import Outlines
 from texsel.models.presentation import Presentation
 from texsel.models.stacks import Variant, describe
 from texsel.spec.graph import Graph, Row, blame
@@ -25,7 +25,6 @@ from texsel.spec.model_language import (
     Shmax,
     Training,
 )
-from texsel.spec.outlines import Outlines
 from texsel.spec.sweeps import Arm
 
 _KEYWORDS = "pretrained", "random", "trained"
@@ -118,7 +117,9 @@ class WeightsResolver:
                 )
             path = arm.document.locate(written) if origin == "file" else network.pretrained_file()
             digest = self._digest(path, written)
-            if network.variant and matconvnet.is_matlab_file(path):
+            if network.variant and is_matlab_file(path):
+                from texsel.models import matconvnet
+
                 shown = matconvnet.read_presentation(path)
                 network = replace(network, variant=replace(network.variant, size=shown.input_size))
         model_id = self._add(network, origin, {}, digest)

@@ -90,12 +90,17 @@ def _fft_ignores_neighbours() -> bool:
     )
 
 
-def in_chunks(compute: Callable[[range], list[T]], shape: tuple[int, ...]) -> list[T]:
+def in_chunks(
+    compute: Callable[[range], list[T]], shape: tuple[int, ...], most: int = 0
+) -> list[T]:
     """One result per image of an (n, height, width) batch, from `compute(some indices)`."""
     count, height, width = shape
     threads = min(thread_count(), count)
-    most = max(CHUNK_PIXELS // (height * width), 1) if _fft_ignores_neighbours() else 1
-    parts = min(threads * -(-count // (threads * most)), count)  # an equal share for each thread
+    if most:  # a GPU's batches are best full
+        parts = -(-count // most)
+    else:
+        most = max(CHUNK_PIXELS // (height * width), 1) if _fft_ignores_neighbours() else 1
+        parts = min(threads * -(-count // (threads * most)), count)  # equal shares for the threads
     chunks = [range(*ends) for ends in pairwise(count * i // parts for i in range(parts + 1))]
     if threads == 1:
         return [result for chunk in chunks for result in compute(chunk)]

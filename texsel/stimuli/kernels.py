@@ -8,11 +8,17 @@ Numba's cache notices edits only in a kernel's own file, so no kernel calls one 
 
 import numba
 import numpy as np
+from scipy import fft
+
+from texsel.devices import portable
 
 # Reordering lets sums use vector instructions; NaN and infinity still propagate.
 kernel = numba.njit(
     cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}
 )
+
+or_on_gpu = portable(__package__)
+rfft2, irfft2, fft2, ifft2 = map(or_on_gpu, (fft.rfft2, fft.irfft2, fft.fft2, fft.ifft2))
 
 # Added to variances that divide. Synthesis works on images of unit variance.
 TINY = 1e-10
@@ -38,6 +44,7 @@ def _add_product(total: np.ndarray, left: np.ndarray, right: np.ndarray) -> None
                 total[i, j] += a * right[k, j]
 
 
+@or_on_gpu
 @kernel
 def add_products(totals: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
     """`totals += left @ right`, for three stacks of matrices."""
@@ -45,8 +52,9 @@ def add_products(totals: np.ndarray, left: np.ndarray, right: np.ndarray) -> Non
         _add_product(totals[index], left[index], right[index])
 
 
+@or_on_gpu
 @kernel
-def sandwich(left: np.ndarray, stack: np.ndarray, right: np.ndarray) -> np.ndarray:
+def sandwich(stack: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """`left @ stack @ right`, for a stack of matrices."""
     result = np.zeros((len(stack), len(left), right.shape[1]), stack.dtype)
     for index in range(len(stack)):

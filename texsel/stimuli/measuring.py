@@ -8,9 +8,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from texsel.stimuli.kernels import kernel, sandwich
+from texsel.arrays import to_numpy
+from texsel.stimuli.kernels import kernel, or_on_gpu, sandwich
 
 
+@or_on_gpu
 @kernel
 def covariance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The mean product of each band of `first` with each band of `second`, in float64."""
@@ -24,6 +26,7 @@ def covariance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return result
 
 
+@or_on_gpu
 @kernel
 def centred_magnitudes(bands: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Complex bands' magnitudes less their means, and the means, (n, bands)."""
@@ -40,6 +43,7 @@ def centred_magnitudes(bands: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return centred, means
 
 
+@or_on_gpu
 @kernel
 def doubled_phase(bands: np.ndarray) -> np.ndarray:
     """K complex bands with their phases doubled, as K real parts and then K imaginary parts.
@@ -57,6 +61,7 @@ def doubled_phase(bands: np.ndarray) -> np.ndarray:
     return doubled
 
 
+@or_on_gpu
 @kernel
 def moments(images: np.ndarray) -> np.ndarray:
     """The mean of `image ** k` for k = 0 to 6, as (n, 7) in float64."""
@@ -75,6 +80,7 @@ def moments(images: np.ndarray) -> np.ndarray:
     return result
 
 
+@or_on_gpu
 @kernel
 def _power(spectra: np.ndarray) -> np.ndarray:
     power = np.empty(spectra.shape, spectra.real.dtype)
@@ -97,7 +103,7 @@ def lag_waves(rows: int, columns: int, reach: int) -> tuple[np.ndarray, np.ndarr
 
 
 @lru_cache(maxsize=128)
-def _power_to_lags(rows: int, columns: int, reach: int, dtype: np.dtype) -> tuple[np.ndarray, ...]:
+def _power_to_lags(rows: int, columns: int, reach: int, dtype: str) -> tuple[np.ndarray, ...]:
     down, across = lag_waves(rows, columns, reach)
     across[:, 1:-1] *= 2  # these columns stand for their mirror images too
     samples = rows * 2 * (columns - 1)
@@ -107,6 +113,6 @@ def _power_to_lags(rows: int, columns: int, reach: int, dtype: np.dtype) -> tupl
 def autocovariance(spectra: np.ndarray, reach: int) -> np.ndarray:
     """Circular autocovariances, (n, dy, dx), at lags from -`reach` to `reach`, in float64."""
     power = _power(spectra)
-    down, across = _power_to_lags(power.shape[1], power.shape[2], reach, power.dtype)
-    halves = sandwich(down, power, across).astype(np.float64)
+    down, across = _power_to_lags(power.shape[1], power.shape[2], reach, f"f{power.itemsize}")
+    halves = to_numpy(sandwich(power, down, across)).astype(np.float64)
     return halves + halves[:, ::-1, ::-1]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from texsel.arrays import Array, to_numpy
 from texsel.errors import InputError
 from texsel.stimuli.geometry import ImageError
 from texsel.stimuli.noise import phase_randomize
@@ -30,7 +31,7 @@ def _draws(originals: np.ndarray, samples: int, seed: int) -> tuple[np.ndarray, 
 
 
 def texture_pairs(
-    originals: np.ndarray, names: Sequence[str], samples: int, seed: int, **synthesis: Any
+    originals: Array, names: Sequence[str], samples: int, seed: int, **synthesis: Any
 ) -> Pairs:
     """`samples` pairs from each of `originals`, (n, height, width). Errors use their `names`."""
     source, seeds = _draws(originals, samples, seed)
@@ -38,8 +39,9 @@ def texture_pairs(
         result = synthesize_with_errors(originals[source], seeds, **synthesis)
     except ImageError as error:
         raise InputError(f"{names[source[error.index]]} {error.cause}") from None
-    sm = phase_randomize(originals[source], seeds)
-    return Pairs(np.asarray(result.images), np.asarray(sm, np.float32), source, result.errors)
+    sm = phase_randomize(to_numpy(originals)[source], seeds)
+    errors = {group: to_numpy(error) for group, error in result.errors.items()}
+    return Pairs(to_numpy(result.images), sm, source, errors)
 
 
 def noise_pairs(originals: np.ndarray, samples: int, seed: int) -> Pairs:

@@ -7,10 +7,13 @@ from functools import lru_cache
 
 import numpy as np
 
+from texsel.arrays import like
+from texsel.devices import namespace
 from texsel.stimuli.kernels import (
     TINY,
     add_products,
     kernel,
+    or_on_gpu,
     sandwich,
     solve_ridge,
     symmetric_power,
@@ -77,6 +80,7 @@ def _symmetric_taps(taps: np.ndarray, ratios: np.ndarray) -> np.ndarray:
     return table
 
 
+@or_on_gpu
 @kernel
 def _apply_power_gain(spectra: np.ndarray, gain: np.ndarray, step: float) -> None:
     moved, kept = np.float32(step), np.float32(1 - step)
@@ -102,7 +106,7 @@ def match_autocovariance(
     solutions = solve_ridge(systems, missing, np.full(count, ridge))
     taps = _symmetric_taps(solutions, ratios).reshape(target.shape)
     down, across = _lags_to_power(spectra.shape[1], spectra.shape[2], reach)
-    _apply_power_gain(spectra, sandwich(down, taps, across), step)
+    _apply_power_gain(spectra, sandwich(like(taps, spectra), down, across), step)
 
 
 def regression(predictors: np.ndarray, covariances: np.ndarray) -> np.ndarray:
@@ -114,7 +118,8 @@ def regression(predictors: np.ndarray, covariances: np.ndarray) -> np.ndarray:
 def mixture(*terms: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
     """The sum of `weights @ bands` over `(weights, bands)` pairs."""
     weights, bands = terms[0]
-    total = np.zeros((*weights.shape[:2], bands.shape[2]), np.float32)
+    shape = *weights.shape[:2], bands.shape[2]
+    total = namespace(bands).zeros(shape, dtype=bands.dtype, device=bands.device)
     for weights, bands in terms:
         add_products(total, weights.astype(np.float32), bands)
     return total
@@ -146,6 +151,7 @@ def match_covariances(
     return mixture((own, bands), (want_slope - own @ slope, parents))
 
 
+@or_on_gpu
 @kernel
 def magnitude_change(
     bands: np.ndarray,
@@ -194,17 +200,22 @@ def _moment_step(raw: np.ndarray, skew: float, kurtosis: float) -> tuple[float, 
 
 
 @kernel
-def _apply_moment_steps(images: np.ndarray, raw: np.ndarray, target: np.ndarray) -> None:
+def _moment_steps(raw: np.ndarray, target: np.ndarray) -> np.ndarray:
+    cubics = np.zeros((len(raw), 4), np.float32)
+    for n in range(len(raw)):
+        skew, kurtosis = target[n]
+        cubics[n] = (0.0, 1.0, 0.0, 0.0) if np.isnan(skew) else _moment_step(raw[n], skew, kurtosis)
+    return cubics
+
+
+@or_on_gpu
+@kernel
+def _apply_cubics(images: np.ndarray, cubics: np.ndarray) -> None:
     for n in range(len(images)):
-        if np.isnan(target[n, 0]):
-            continue
-        c0, c1, c2, c3 = _moment_step(raw[n], target[n, 0], target[n, 1])
-        pixels = images[n].ravel()
+        pixels, (c0, c1, c2, c3) = images[n].ravel(), cubics[n]
         for p in range(len(pixels)):
             x = pixels[p]
-            pixels[p] = np.float32(c0) + x * (
-                np.float32(c1) + x * (np.float32(c2) + x * np.float32(c3))
-            )
+            pixels[p] = c0 + x * (c1 + x * (c2 + x * c3))
 
 
 def match_moments(images: np.ndarray, target: np.ndarray) -> None:
@@ -212,4 +223,4 @@ def match_moments(images: np.ndarray, target: np.ndarray) -> None:
 
     An image whose target is NaN is left alone.
     """
-    _apply_moment_steps(images, moments(images), np.ascontiguousarray(target))
+    _apply_cubics(images, _moment_steps(moments(images), np.ascontiguousarray(target)))

@@ -5,14 +5,16 @@ lives on a grid 2**s times coarser than the image, reached by cropping the spect
 amplitudes are 4**s times image units, as in Portilla and Simoncelli's code.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from math import comb
 
 import numpy as np
 from scipy import fft
 
-from texsel.stimuli.kernels import kernel
+from texsel.arrays import Array, like
+from texsel.devices import namespace
+from texsel.stimuli.kernels import fft2, ifft2, kernel, or_on_gpu
 
 # The original reads its filters from tables by linear interpolation. Exact formulas would differ
 # from its statistics in the fourth digit, so these are tables of the same lengths.
@@ -56,11 +58,16 @@ class Level:
     highpass: np.ndarray  # the rest; on the image's own grid, the high-pass residual
     partial: np.ndarray  # gives the reconstruction from this scale and all coarser ones
 
+    def beside(self, spectra: Array) -> "Level":
+        gains = {n: like(v, spectra) for n, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return replace(self, **gains)
+
 
 def crop(spectrum: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """The low frequencies of `spectrum`, as a spectrum on the smaller grid `shape`."""
     rows, columns = shape[0] // 2, shape[1] // 2 + 1
-    return np.concatenate([spectrum[..., :rows, :columns], spectrum[..., -rows:, :columns]], -2)
+    corners = [spectrum[..., :rows, :columns], spectrum[..., -rows:, :columns]]
+    return namespace(spectrum).concatenate(corners, -2)
 
 
 def add_cropped(spectrum: np.ndarray, change: np.ndarray) -> None:
@@ -106,16 +113,17 @@ def build_pyramid(
     return tuple(levels)
 
 
+@or_on_gpu
 @kernel
 def _split(spectra: np.ndarray, gains: np.ndarray, phase: complex, planes: np.ndarray) -> None:
     """Write each spectrum times each gain into `planes`, which may be on a finer grid."""
-    count, height, width = gains.shape
+    (count, height, width), turn = gains.shape, spectra.dtype.type(phase)
     line, half = np.empty(width, spectra.dtype), width // 2
     for n in range(len(spectra)):
         for y in range(1 - height // 2, height // 2):
             for x in range(half):
-                line[x] = phase * spectra[n, y, x]
-                line[half + x] = phase * spectra[n, -y, half - x].conjugate()
+                line[x] = turn * spectra[n, y, x]
+                line[half + x] = turn * spectra[n, -y, half - x].conjugate()
             for k in range(count):
                 # Negative frequencies sit at the far end of a row, however long the row is.
                 for source, start in ((0, 0), (half, planes.shape[3] - half)):
@@ -124,10 +132,11 @@ def _split(spectra: np.ndarray, gains: np.ndarray, phase: complex, planes: np.nd
                         out[x] = complex(z[x].real * gain[x], z[x].imag * gain[x])
 
 
+@or_on_gpu
 @kernel
 def _merge(spectra: np.ndarray, gains: np.ndarray, phase: complex, planes: np.ndarray) -> None:
     """Add the real images that `planes` times `gains` make to `spectra`: `_split` transposed."""
-    count, height, width = gains.shape
+    (count, height, width), turn = gains.shape, spectra.dtype.type(phase)
     for n in range(len(spectra)):
         for y in range(1 - height // 2, height // 2):
             line = np.zeros(width, spectra.dtype)
@@ -136,18 +145,19 @@ def _merge(spectra: np.ndarray, gains: np.ndarray, phase: complex, planes: np.nd
                 for x in range(width):
                     line[x] += complex(z[x].real * gain[x], z[x].imag * gain[x])
             for x in range(width // 2):
-                spectra[n, y, x] += phase.conjugate() * line[x]
-                spectra[n, -y, x] += phase * line[-x].conjugate()
+                spectra[n, y, x] += turn.conjugate() * line[x]
+                spectra[n, -y, x] += turn * line[-x].conjugate()
 
 
 def oriented_bands(spectra: np.ndarray, level: Level, shape: tuple[int, int]) -> np.ndarray:
     """One scale's complex bands, (n, orientations, samples), on its own grid or a finer `shape`."""
-    planes = np.zeros((len(spectra), len(level.oriented), *shape), spectra.dtype)
-    _split(spectra, level.oriented, spectra.dtype.type(level.phase), planes)
-    return fft.ifft2(planes, overwrite_x=True).reshape(*planes.shape[:2], -1)
+    size = len(spectra), len(level.oriented), *shape
+    planes = namespace(spectra).zeros(size, dtype=spectra.dtype, device=spectra.device)
+    _split(spectra, level.oriented, level.phase, planes)
+    return ifft2(planes, overwrite_x=True).reshape(*planes.shape[:2], -1)
 
 
 def add_bands(spectra: np.ndarray, level: Level, change: np.ndarray) -> None:
     """Add to `spectra` the images whose bands best follow `change`, which is overwritten."""
-    planes = fft.fft2(change.reshape(-1, *level.oriented.shape), overwrite_x=True)
-    _merge(spectra, level.inverse, spectra.dtype.type(level.phase), planes)
+    planes = fft2(change.reshape(-1, *level.oriented.shape), overwrite_x=True)
+    _merge(spectra, level.inverse, level.phase, planes)

@@ -1,15 +1,17 @@
 """The iteration: coarse-to-fine sweeps of projections over a few images' spectra.
 
-Everything here is float32, in units where the target has zero mean and unit variance.
+Everything here is float32, in units where the target has zero mean and unit variance. Images,
+spectra and filters are NumPy arrays, or tensors on a GPU.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
 
+from texsel.arrays import like
+from texsel.devices import namespace
 from texsel.stimuli.analysis import NEGLIGIBLE_VARIANCE, Fields
-from texsel.stimuli.kernels import TINY
+from texsel.stimuli.kernels import TINY, irfft2, rfft2
 from texsel.stimuli.measuring import (
     autocovariance,
     centred_magnitudes,
@@ -71,7 +73,7 @@ def starting_noise(
             add_cropped(envelope, power(gain, variance, scale))
     variance = 4 * target["residual_covariance"][0, 0]
     add_cropped(envelope, power(residual.lowpass, variance, len(scales)))
-    return fft.irfft2(fft.rfft2(noise) * np.sqrt(envelope))
+    return irfft2(rfft2(noise) * np.sqrt(envelope))
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ class Sweeper:
 
     def run(self, start: np.ndarray, iterations: int) -> np.ndarray:
         """The (n, height, width) images after sweeps of coarse scales, then of all scales."""
-        spectra = fft.rfft2(start)
+        spectra = rfft2(start)
         for finest in range(len(self.levels) - 2, 0, -1):
             # The largest of these grids costs more than all the others together.
             self._settle(spectra, finest, iterations // 2 if finest == 1 else iterations)
@@ -95,7 +97,7 @@ class Sweeper:
             self._sweep(ahead, 0)
             self._impose_highpass(ahead)
             images = self._impose_pixels(ahead)
-            spectra, previous = fft.rfft2(images), spectra
+            spectra, previous = rfft2(images), spectra
         return images
 
     def _settle(self, spectra: np.ndarray, finest: int, sweeps: int) -> None:
@@ -121,14 +123,14 @@ class Sweeper:
         """Autocovariance, skew and kurtosis of the reconstruction from `scale` and coarser."""
         level, lags = self.levels[scale], self._target("lowpass_autocovariance", scale)
         before = crop(spectra, level.shape) * level.partial
-        after = before.copy()
+        after = namespace(before).asarray(before, copy=True)
         if "linear_position" in self.groups:
             match_autocovariance(after, lags, LOWPASS_RIDGE, LOWPASS_STEP)
         if "marginal" in self.groups:
-            images = fft.irfft2(after)
+            images = irfft2(after)
             present = lags.max((1, 2))[:, None] > NEGLIGIBLE_VARIANCE
             match_moments(images, np.where(present, self._target("lowpass_moments", scale), np.nan))
-            after = fft.rfft2(images)
+            after = rfft2(images)
         add_cropped(spectra, (after - before) * level.lowpass)
 
     def _impose_bands(self, spectra: np.ndarray, scale: int) -> None:
@@ -160,12 +162,12 @@ class Sweeper:
             predictors = centred_magnitudes(parents)[0]
         centred = match_covariances(centred, among, predictors, across)
         if "energy_position" in self.groups:
-            band_spectra = fft.rfft2(centred.reshape(-1, *self.levels[scale].shape))
+            band_spectra = rfft2(centred.reshape(-1, *self.levels[scale].shape))
             lags = self._target("magnitude_autocovariance", scale)
             match_autocovariance(
                 band_spectra, lags.reshape(-1, *lags.shape[2:]), MAGNITUDE_RIDGE, 1.0
             )
-            centred = fft.irfft2(band_spectra, overwrite_x=True).reshape(centred.shape)
+            centred = irfft2(band_spectra, overwrite_x=True).reshape(centred.shape)
         if "spectral" in self.groups:
             means = self.target["magnitude_means"][:, 1:-1].reshape(len(means), -1, means.shape[1])[
                 :, scale
@@ -177,17 +179,18 @@ class Sweeper:
             highpass = self.levels[0].highpass
             have = autocovariance(spectra * highpass, 0)
             gain = np.sqrt(abs(self.target["highpass_variance"][:, None, None]) / (have + TINY))
-            spectra *= 1 + (gain - 1).astype(np.float32) * highpass**2
+            spectra *= 1 + like((gain - 1).astype(np.float32), spectra) * highpass**2
 
     def _impose_pixels(self, spectra: np.ndarray) -> np.ndarray:
         """The images of `spectra`, with the target's mean, variance, skew, kurtosis and range."""
         spectra[:, 0, 0] = 0
-        images = fft.irfft2(spectra)
+        images = irfft2(spectra)
         if "marginal" in self.groups:
-            pixel, size = self.target["pixel"], images[0].size
+            pixel, size = self.target["pixel"], images.shape[1] * images.shape[2]
             variance = moments(images)[:, 2, None, None] * size / (size - 1)
-            images /= np.sqrt(variance).astype(np.float32)
+            images /= like(np.sqrt(variance).astype(np.float32), images)
             match_moments(images, pixel[:, 2:4])
-            low, high = pixel.T[4:, :, None, None].astype(np.float32)
-            np.minimum(np.maximum(images, low, out=images), high, out=images)
+            low, high = like(pixel.T[4:, :, None, None].astype(np.float32), images)
+            xp = namespace(images)
+            xp.minimum(xp.maximum(images, low, out=images), high, out=images)
         return images

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from texsel.arrays import Array, like
+from texsel.arrays import Array, like, to_numpy
+from texsel.devices import is_remote, keep_work_arrays_on_the_heap
 from texsel.errors import InputError
 from texsel.stimuli.analysis import Fields, analyse, rescaled, stacked
 from texsel.stimuli.batches import Seed, checked_images, checked_seeds, content_stream, in_chunks
@@ -25,6 +26,7 @@ VISIBLE_VARIANCE = 1e-3
 DIVERGED_SHARE = 0.8
 # Without one of these the bands' variances are free, and so correlations need not converge.
 AMPLITUDE_GROUPS = {"spectral", "linear_position", "energy_position", "energy_orientation"}
+GPU_PIXELS = 64 * 128 * 128
 
 Job = tuple[Fields, np.random.Generator]
 
@@ -59,12 +61,14 @@ def _assess(image: np.ndarray, target: Fields, groups: frozenset[str]) -> _Attem
 
 
 def _attempt(
-    targets: list[Fields], starts: np.ndarray, groups: frozenset[str], pace: Pace, iterations: int
+    targets: list[Fields], starts: Array, groups: frozenset[str], pace: Pace, iterations: int
 ) -> list[_Attempt]:
-    sweeper = Sweeper(stacked(targets), _levels(targets[0], starts.shape[1:]), groups, pace)
+    """`starts` may be padded with copies of its first image."""
+    levels = tuple(each.beside(starts) for each in _levels(targets[0], tuple(starts.shape[1:])))
+    padded = targets + targets[:1] * (len(starts) - len(targets))
     with np.errstate(all="ignore"):  # a diverging image may overflow, which `_assess` catches
-        images = sweeper.run(starts, iterations)
-    return [_assess(*pair, groups) for pair in zip(images, targets, strict=True)]
+        images = to_numpy(Sweeper(stacked(padded), levels, groups, pace).run(starts, iterations))
+    return [_assess(*pair, groups) for pair in zip(images, targets, strict=False)]
 
 
 def _vetted(
@@ -81,14 +85,6 @@ def _vetted(
     return best if best.missed < limit else None
 
 
-def _keep_work_arrays_on_the_heap() -> None:
-    """Free one large block, after which glibc stops returning smaller ones to the system.
-
-    Otherwise every sweep faults its work arrays in afresh, which takes a quarter of the time.
-    """
-    np.empty(30 << 20, np.uint8)
-
-
 def _synthesize_all(
     job: Callable[[int], Job],
     shape: tuple[int, ...],
@@ -99,7 +95,8 @@ def _synthesize_all(
     """An (n, height, width) result, NumPy or torch like `kind`, from each `job(index)`."""
     check_count("iterations", iterations, 1)
     images = np.empty(shape, np.float32)
-    _keep_work_arrays_on_the_heap()
+    on_gpu = max(GPU_PIXELS // images[0].size, 1) if is_remote(kind) else 0  # images at once
+    keep_work_arrays_on_the_heap()
 
     def compute(chunk: range) -> list[dict[str, float]]:
         pixel, targets, starts, errors = [], [], [], []
@@ -108,7 +105,10 @@ def _synthesize_all(
             pixel.append(statistics["pixel"])
             targets.append(target)
             starts.append(starting_noise(target, _levels(target, shape[1:]), groups, rng))
-        attempts = _attempt(targets, np.stack(starts), groups, BRISK, iterations)
+        # A GPU's rounding depends on the size of the batch, so there it is always the same.
+        batch = np.stack(starts + starts[:1] * (on_gpu - len(starts)))
+        placed = like(batch, kind) if on_gpu else batch
+        attempts = _attempt(targets, placed, groups, BRISK, iterations)
         for i, index in enumerate(chunk):
             best = _vetted(attempts[i], targets[i], starts[i], groups, iterations)
             if best is None:
@@ -122,7 +122,7 @@ def _synthesize_all(
             errors.append(best.errors)
         return errors
 
-    rows = in_chunks(compute, shape)
+    rows = in_chunks(compute, shape, on_gpu)
     errors = {name: like(np.array([row[name] for row in rows]), kind) for name in GROUPS}
     return Synthesis(like(images, kind), errors)
 

@@ -5,9 +5,9 @@ Columns that are not keys have names of their own in each table, even `stimulus_
 """
 
 import os
-import platform
 from typing import Any, ClassVar
 
+from texsel import devices
 from texsel.db import jobs, runs, session
 from texsel.db.guards import Manual, dj
 from texsel.db.store import Store
@@ -88,13 +88,15 @@ class Computation(jobs.Computed):
     def key_source(self) -> Any:
         return self.ready().proj()  # keys alone, so that any request table can restrict them
 
-    def device(self, key: Row) -> str:
-        return f"cpu ({platform.machine()})"
+    def uses_gpu(self, key: Row) -> bool:
+        """If there is one."""
+        return False
 
     def make_insert(self, key: Row, master: Row, parts: dict[str, list[Row]]) -> None:
         import torch
 
-        run = runs.this_run(os.getpid(), user(), self.device(key), torch.get_num_threads())
+        device = devices.best_device_name() if self.uses_gpu(key) else devices.CPU
+        run = runs.this_run(os.getpid(), user(), device, torch.get_num_threads())
         self.until_committed.enter_context(self.connection.locks.alone("store"))
         rows = [master, *(row for each in parts.values() for row in each)]
         store().require(sha256 for row in rows for sha256 in files_of(row).values())

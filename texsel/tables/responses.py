@@ -69,6 +69,9 @@ class UnitResponse(Computation):
         ours = Probe & at_our_version("probe", *_METHODS)
         return (ours & Weights.proj()) - (StimulusSet.Family - Stimulus.proj())
 
+    def uses_gpu(self, key: Row) -> bool:
+        return (Model & key).fetch1("model_method") not in ("ladder_vae", "recordings")
+
     def make_fetch(self, key: Row) -> tuple[Row, Row]:
         return (Probe & key).fetch1(), (Model * Weights & key).fetch1()
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from texsel import devices
 from texsel.db.guards import Manual, Part
 from texsel.tables.base import Computation, Row, Run, at_our_version, schema, store  # noqa: F401
 
@@ -132,10 +133,15 @@ class Stimulus(Computation):
     def ready(self) -> Any:
         return StimulusRequest & at_our_version("stimulus", "texture_pairs", "noise_pairs")
 
+    def uses_gpu(self, key: Row) -> bool:
+        return bool(StimulusRequest & key & {"stimulus_method": "texture_pairs"})
+
     def make_fetch(self, key: Row) -> tuple[Row]:
         return ((StimulusRequest & key).fetch1(),)
 
     def make_compute(self, key: Row, request: Row) -> tuple[Row, Row]:
+        import torch
+
         from texsel.stimuli.pairs import noise_pairs, texture_pairs
 
         originals, names = read_originals(request)
@@ -145,7 +151,8 @@ class Stimulus(Computation):
         if request["stimulus_method"] == "noise_pairs":
             pairs = noise_pairs(originals, **options)
         else:
-            pairs = texture_pairs(originals, names, **options)
+            placed = torch.from_numpy(originals).to(devices.best_device())
+            pairs = texture_pairs(placed, names, **options)
         arrays = {"cm": pairs.cm, "sm": pairs.sm, "source": pairs.source}
         arrays |= {f"error_{group}": error for group, error in pairs.errors.items()}
         errors = [

@@ -155,7 +155,7 @@ class Training(Computation):
         from texsel.models.ladder import LadderVae
         from texsel.models.ladder_training import held_out_bound
         from texsel.models.learning import train_by_epochs, train_stage
-        from texsel.models.networks import weights_bytes
+        from texsel.models.weight_files import weights_bytes
 
         families = families_of({"stimulus_set_id": lesson["training_set_id"]})
         examples = _examples(lesson, families)
@@ -189,11 +189,5 @@ class Training(Computation):
         super().make_insert(key, master, parts)
         store().checkpoint(key["model_id"]).remove()
 
-    def device(self, key: Row) -> str:
-        import torch
-
-        from texsel.models.training import training_device
-
-        by_epochs = (Model.Lesson & key) - {"lesson_method": "dictionary"}
-        on_gpu = by_epochs and training_device().type == "cuda"
-        return torch.cuda.get_device_name() if on_gpu else super().device(key)
+    def uses_gpu(self, key: Row) -> bool:
+        return True

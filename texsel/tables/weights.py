@@ -42,7 +42,7 @@ class Weights(Computation):
         return model, trained[0]["trained_sha256"] if trained else model["source_sha256"]
 
     def make_compute(self, key: Row, model: Row, sha256: str | None) -> tuple[Row, Row]:
-        from texsel.models.networks import weights_bytes
+        from texsel.models.weight_files import weights_bytes
 
         if model["model_method"] == "recordings":
             return {"weights_sha256": sha256, "parameter_count": 0}, {}

@@ -1,21 +1,16 @@
-"""Time the commands in a lab of 10,000 models and 100,000 layer rows.
+"""The commands in a lab of 10,000 models and 100,000 layer rows.
 
-    python benchmarks/scale.py [MYSQL_URL]
-
-One real experiment of ten layers is computed, and its rows are copied under other ids. The URL
-names a database that does not exist yet, and that is left behind.
+One real experiment of ten layers is computed, and its rows are copied under other ids.
 """
 
-import subprocess
-import sys
-import tempfile
-import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import yaml
 from skimage import data, io
 
 import texsel
+from benchmarks.timing import Inputs, row
 from texsel import tables
 from texsel.db import session
 from texsel.digests import content_id
@@ -81,20 +76,14 @@ def multiply() -> None:
             connection.query(f"ANALYZE {'TABLE' * mysql} {table.full_table_name}")
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        where = sys.argv[1] if sys.argv[1:] else f"{scratch}/lab", f"{scratch}/store"
-        texsel.connect(*where)
-        one_experiment(Path(scratch))
-        multiply()
-        print(f"{len(tables.Model()):,} models, {len(tables.LayerStats()):,} layer rows")
-        session.close()
-        for what, arguments in COMMANDS.items():
-            command = [sys.executable, "-m", "texsel", "--lab", where[0], "--store", where[1]]
-            start = time.perf_counter()
-            subprocess.run([*command, *arguments], stdout=subprocess.DEVNULL, check=True)
-            print(f"| {what} | {time.perf_counter() - start:.2f} s |", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+def rows(inputs: Inputs) -> Iterator[str]:
+    for server, lab in {"Embedded": str(inputs.scratch / "lab"), "MySQL": inputs.mysql}.items():
+        if lab:
+            texsel.connect(lab, store := inputs.scratch / "store")
+            one_experiment(inputs.scratch / server)
+            multiply()
+            assert (len(tables.Model()), len(tables.LayerStats())) == (10_001, 100_010)
+            session.close()
+            for what, arguments in COMMANDS.items():
+                time = inputs.command("--lab", lab, "--store", store, *arguments)
+                yield row(what, time, note=server)
