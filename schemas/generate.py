@@ -16,21 +16,24 @@ from texsel.lab.lineage import Lineage
 from texsel.spec import language, model_language
 from texsel.spec.analysis_language import AnyAnalysis, Claim
 from texsel.spec.coding_language import Coding
+from texsel.spec.json_schema import experiment_schema
 from texsel.tables import Lab
 from texsel.tables.views import create_views
 
 ROOT = Path(__file__).parent.parent
-_VARIABLE = {"type": "string", "pattern": r"^\$[A-Za-z_]|\$\{"}
 _SECTIONS = {
     "The file": language.Experiment,
     "`images.NAME`": language.Images,
     "`stimuli.NAME` with `use: texture_pairs`": language.TexturePairs,
     "`stimuli.NAME` with `use: noise_pairs`": language.NoisePairs,
+    "`stimuli.NAME` with a plugin as `use`": language.PluginPairs,
     "`stimuli.NAME` with `use: photographs`": language.Photographs,
     "`stimuli.NAME` with `use: labelled_photographs`": language.LabelledPhotographs,
     "`stimuli.NAME` with `use: whitened_patches`": language.WhitenedPatches,
     "`models.NAME` with `use: timm` or `torchvision`": model_language.LibraryNetwork,
     "`models.NAME` with `use: alexnet`, `vgg16`, `vgg19` or `smcnn`": model_language.PaperNetwork,
+    "`models.NAME` with a plugin as `use`": model_language.PluginModel,
+    "`models.NAME.threshold`": model_language.Threshold,
     "`models.NAME.train` of a network": model_language.Training,
     "`models.NAME` with `use: shmax`": model_language.Shmax,
     "`models.NAME.train` of SHMAX": model_language.DictionaryTraining,
@@ -41,39 +44,13 @@ _SECTIONS = {
     "`measure.modulation`": language.Modulation,
     "`measure.sparseness`": language.Sparseness,
     "`measure.coding`": Coding,
+    "`measure.own.NAME`": language.OwnMeasure,
     **{
         f"`analyses.NAME` with `use: {get_args(kind.model_fields['use'].annotation)[0]}`": kind
         for kind in get_args(get_args(AnyAnalysis)[0])
     },
     "Each of `claims`": Claim,
 }
-
-
-def _or_variable(rule: dict[str, Any]) -> dict[str, Any]:
-    """`rule`, with a variable allowed in its place and in place of each of its members."""
-    forms = rule.get("anyOf", [rule])
-    for form in forms:
-        for key in "items", "additionalProperties":
-            if isinstance(form.get(key), dict):
-                form[key] = _or_variable(form[key])
-        if "prefixItems" in form:
-            form["prefixItems"] = [_or_variable(each) for each in form["prefixItems"]]
-    return {"anyOf": [*forms, _VARIABLE]}
-
-
-def experiment_schema() -> str:
-    """The language as JSON Schema, in which a sweep variable may stand for any value."""
-    generated = language.Experiment.model_json_schema()
-    for section in generated["$defs"].values():
-        for name, rule in section["properties"].items():
-            notes = {key: rule.pop(key) for key in ("description", "default") if key in rule}
-            rule.pop("title", None)
-            section["properties"][name] = notes | _or_variable(rule)
-    for name in "stimuli", "models":  # with `use: $kind`, several kinds match at once
-        section = generated["properties"][name]
-        section["additionalProperties"] = {"anyOf": section["additionalProperties"]["oneOf"]}
-    draft = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return json.dumps(draft | generated, indent=1) + "\n"
 
 
 def _range(schema: dict[str, Any]) -> str:
@@ -106,7 +83,7 @@ def reference() -> str:
         ]
         schemas = section.model_json_schema()["properties"]
         for name, field in section.model_fields.items():
-            if name != "use":
+            if name != "function" and (name != "use" or section is language.OwnMeasure):
                 default = (
                     json.dumps(field.default, default=lambda _: {}).strip('"')
                     if not field.is_required()

@@ -842,6 +842,27 @@ COMMENT ON COLUMN "texsel"."__layer_stats__coding"."texture_sparseness" IS ':flo
 
 COMMENT ON COLUMN "texsel"."__layer_stats__coding"."coding_arrays" IS ':<texsel_arrays>:hit rates by comparison; some responses';
 
+CREATE TABLE IF NOT EXISTS "texsel"."__layer_stats__figure" (
+"model_id" varchar(32) NOT NULL,
+"readout_id" varchar(32) NOT NULL,
+"stats_id" varchar(32) NOT NULL,
+"layer" varchar(120) NOT NULL,
+"figure" varchar(120) NOT NULL,
+"figure_probe" varchar(32) NOT NULL,
+"figure_value" double precision DEFAULT NULL,
+PRIMARY KEY ("model_id", "readout_id", "stats_id", "layer", "figure"),
+FOREIGN KEY ("model_id", "readout_id", "stats_id", "layer") REFERENCES "texsel"."__layer_stats" ("model_id", "readout_id", "stats_id", "layer") ON UPDATE CASCADE ON DELETE RESTRICT,
+FOREIGN KEY ("model_id", "figure_probe") REFERENCES "texsel"."__unit_response" ("model_id", "probe_id") ON UPDATE CASCADE ON DELETE RESTRICT
+) ;
+
+CREATE INDEX "idx___layer_stats__figure_model_id_figure_probe" ON "texsel"."__layer_stats__figure" ("model_id", "figure_probe");
+
+COMMENT ON TABLE "texsel"."__layer_stats__figure" IS 'From a measure of the user''s own';
+
+COMMENT ON COLUMN "texsel"."__layer_stats__figure"."figure" IS ':varchar(120):';
+
+COMMENT ON COLUMN "texsel"."__layer_stats__figure"."figure_value" IS ':float64:';
+
 CREATE TABLE IF NOT EXISTS "texsel"."analysis" (
 "analysis_id" varchar(32) NOT NULL,
 "analysis_method" varchar(255) NOT NULL,
@@ -1147,6 +1168,17 @@ JOIN "texsel".__layer_stats__family s ON s.model_id = a.model_id AND s.readout_i
   AND s.stats_id = a.stats_id AND s.layer = l.layer
 JOIN "texsel".experiment__family f
   ON f.experiment_id = e.experiment_id AND f.revision = e.revision AND f.family_id = s.family_id;
+
+CREATE OR REPLACE VIEW "texsel".own_stats AS
+SELECT e.owner, e.experiment, e.revision, a.model, a.arm, a.arm_number,
+  a.model_id, l.layer, l.depth, s.figure, s.figure_value AS value
+FROM "texsel".experiment e
+JOIN (SELECT experiment_id, MAX(revision) AS revision FROM "texsel".experiment GROUP BY experiment_id) r
+  ON r.experiment_id = e.experiment_id AND r.revision = e.revision
+JOIN "texsel".arm a ON a.experiment_id = e.experiment_id AND a.revision = e.revision
+JOIN "texsel".layer l ON l.model_id = a.model_id AND l.readout_id = a.readout_id
+JOIN "texsel".__layer_stats__figure s ON s.model_id = a.model_id AND s.readout_id = a.readout_id
+  AND s.stats_id = a.stats_id AND s.layer = l.layer;
 
 CREATE OR REPLACE VIEW "texsel".factors AS
 SELECT DISTINCT e.owner, e.experiment, e.revision, a.arm,

@@ -13,6 +13,7 @@ from PIL import Image
 from texsel import progress
 from texsel.errors import InputError
 from texsel.report.tabular import save_records
+from texsel.stimuli.display import Display
 from texsel.stimuli.geometry import check_geometry
 from texsel.stimuli.images import Fit, read_pixels, read_texture
 from texsel.stimuli.pairs import quantize_pair, texture_pairs
@@ -39,24 +40,33 @@ def write_stimuli(
     samples: int,
     seed: int,
     form: str,
+    display: Display | None = None,
     **model: Any,
 ) -> int:
-    """Write `samples` pairs for each image, and their errors. Returns the number of pairs."""
+    """Write `samples` pairs for each image, their errors and a manifest. Returns their number."""
     with ExitStack() as cleanup:
         originals = _checked(list(_find(sources, cleanup)), size, fit, model)
         make_output_folder(out)
-        records = []
+        records: list[dict[str, Any]] = []
+        manifest: list[dict[str, Any]] = []
         with progress.bar("Synthesis", len(originals) * samples, "pair") as bar:
             for batch in _batches(originals, max(1, _PAIRS_AT_ONCE // samples)):
                 images = np.stack([read_texture(o.path, o.shown, o.size, fit) for o in batch])
                 pairs = texture_pairs(images, [o.shown for o in batch], samples, seed, **model)
                 for i, source in enumerate(pairs.source):
                     stem = pair_name(batch[source].name, seed, i % samples)
-                    _save(out / stem, pairs.cm[i], pairs.sm[i], form)
+                    try:
+                        files = list(_save(out, stem, (pairs.cm[i], pairs.sm[i]), form, display))
+                    except InputError as error:
+                        raise InputError(f"{batch[source].shown}: {error}") from None
+                    family = batch[source].name.parent.name or batch[source].name.stem
+                    manifest += [{"family": family} | each for each in files]
                     errors = {group: float(each[i]) for group, each in pairs.errors.items()}
                     records.append({"pair": stem, "original": batch[source].shown} | errors)
                 bar.update(len(pairs.source))
     save_records(out / f"errors-seed{seed}.csv", records)
+    numbered = [{"number": number} | row for number, row in enumerate(manifest, 1)]
+    save_records(out / f"manifest-seed{seed}.csv", numbered)
     return len(records)
 
 
@@ -99,11 +109,19 @@ def _batches(originals: list[_Original], most: int) -> Iterator[list[_Original]]
             yield batch
 
 
-def _save(stem: Path, cm: np.ndarray, sm: np.ndarray, form: str) -> None:
-    stem.parent.mkdir(parents=True, exist_ok=True)
-    pair = (cm, sm) if form == "npy" else quantize_pair(cm, sm, 16 if form == "png16" else 8)
-    for kind, image in zip(("cm", "sm"), pair, strict=True):
-        if form == "npy":
-            np.save(f"{stem}-{kind}.npy", image)
-        else:
-            Image.fromarray(image).save(f"{stem}-{kind}.png")
+def _save(
+    out: Path, stem: str, pair: tuple[np.ndarray, np.ndarray], form: str, display: Display | None
+) -> Iterator[dict[str, Any]]:
+    """Yields each file's row of the manifest."""
+    (out / stem).parent.mkdir(parents=True, exist_ok=True)
+    bits = 16 if form == "png16" else 8
+    rows: list[dict[str, Any]] = [{}, {}]
+    if display:
+        rows = [vars(display.show(image, bits)) for image in pair]
+        pair = rows[0].pop("levels"), rows[1].pop("levels")
+    elif form != "npy":
+        pair = quantize_pair(*pair, bits)
+    for kind, image, row in zip(("cm", "sm"), pair, rows, strict=True):
+        name = f"{stem}-{kind}.{form[:3]}"
+        np.save(out / name, image) if form == "npy" else Image.fromarray(image).save(out / name)
+        yield {"kind": kind, "stimulus": name} | row

@@ -16,10 +16,9 @@ import typer
 from typer import Argument, Option
 
 import texsel
-from texsel.cli import servers, upkeep, working
+from texsel.cli import authoring, servers, stimuli, upkeep, working
 from texsel.cli.options import Lab, Owner, Revision, Store, choose_lab
 from texsel.errors import InputError, TexselError
-from texsel.stimuli.geometry import DEFAULT_ITERATIONS, PRECISE_ITERATIONS
 
 if TYPE_CHECKING:
     from texsel.lab.planning import Plan
@@ -27,7 +26,6 @@ if TYPE_CHECKING:
 app = typer.Typer(
     help="Do a model's units prefer naturalistic textures to spectrally matched noise?",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,  # its tracebacks could show a lab's URL, with the password
     rich_markup_mode=None,
 )
@@ -90,7 +88,7 @@ def run(
     from texsel.lab.results import view_rows
     from texsel.report import claims
     from texsel.report.page import write_revision
-    from texsel.report.tabular import coding, finding, has_headline, headline, print_records
+    from texsel.report.tabular import coding, finding, has_headline, headline, own, print_records
 
     choose_lab(lab, store)
     plans = texsel.submit_study(file, preset)
@@ -102,6 +100,7 @@ def run(
     for records in (
         [headline(row) for row in layers if has_headline(row)],
         [coding(row) for row in layers if row["chance"]],
+        [own(row) for row in view_rows("own_stats", key) if alone],
         [finding(row) for row in view_rows("findings", key) if alone],
         [claims.summary(claim) for claim in claims.by_claim(claimed)],
     ):
@@ -131,7 +130,7 @@ def plan(
         return
     for each in plans:
         print_records([{"table": name} | asdict(jobs) for name, jobs in each.tables.items()])
-        print(_summary(each), end="\n" if each is plans[-1] else "\n\n")
+        print(_summary(each) + _estimate(each), end="\n" if each is plans[-1] else "\n\n")
 
 
 @app.command()
@@ -139,6 +138,16 @@ def submit(file: File, preset: Preset = None, lab: Lab = None, store: Store = No
     """Record an experiment in the lab, with its images and weights. Computes nothing."""
     choose_lab(lab, store)
     print(*map(_summary, texsel.submit_study(file, preset)), sep="\n")
+
+
+def _estimate(planned: "Plan") -> str:
+    units = (86_400, "days"), (3600, "hours"), (60, "minutes"), (1, "seconds")
+    length, unit = next((each for each in units if planned.seconds >= 2 * each[0]), units[-1])
+    size = (
+        f"{planned.bytes / 1e9:,.1f} GB" if planned.bytes > 1e9 else f"{planned.bytes / 1e6:.0f} MB"
+    )
+    time = f"{max(planned.seconds / length, 2):,.0f} {unit}"
+    return f" Roughly {time} on this CPU, and {size} in the store." if planned.new else ""
 
 
 def _summary(planned: "Plan") -> str:
@@ -201,9 +210,7 @@ def report(
 
 @app.command(context_settings={"ignore_unknown_options": True})  # a query may start with "--"
 def sql(
-    query: Annotated[
-        str, Argument(help="Views: layer_stats, family_stats, factors, latents, findings, claims.")
-    ],
+    query: Annotated[str, Argument(help="Such as: SELECT * FROM layer_stats")],
     form: Annotated[Literal["table", "csv", "json"], Option("--format")] = "table",
     lab: Lab = None,
     store: Store = None,
@@ -218,46 +225,21 @@ def sql(
 
 
 @app.command()
-def synth(
-    images: Annotated[list[Path], Argument(help="Image files, folders or archives.")],
-    out: Annotated[Path, Option("--out", "-o", help="The folder to write to.")] = Path("stimuli"),
-    size: Annotated[
-        str | None, Option(help="128, or 128x192 (height first). Default: as is.")
+def compare(
+    experiments: Annotated[
+        list[str] | None, Argument(help="NAME, or OWNER/NAME. Default: all of yours.")
     ] = None,
-    fit: Annotated[Literal["squash", "crop"], Option(help="How to reach --size.")] = "squash",
-    samples: Annotated[int, Option(min=1, max=1000, help="Pairs from each image.")] = 1,
-    seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
-    form: Annotated[Literal["png", "png16", "npy"], Option("--format")] = "png",
-    scales: int = 4,
-    orientations: int = 4,
-    neighborhood: int = 7,
-    iterations: Annotated[int, Option(min=1)] = DEFAULT_ITERATIONS,
-    precise: Annotated[bool, Option("--precise", help="300 iterations.")] = False,
+    out: Annotated[Path, Option("--out", "-o", help="The file.")] = Path("compare.html"),
+    lab: Lab = None,
+    store: Store = None,
 ) -> None:
-    """Write a texture (CM) and matched noise (SM) for each image. Needs no database."""
-    sides = re.fullmatch(r"(\d+)(?:x(\d+))?", size or "")
-    if size and not sides:
-        raise InputError(f"--size cannot be '{size}'. Write 128, or 128x192.")
-    from texsel.synth import write_stimuli
-
-    count = write_stimuli(
-        images,
-        out,
-        size=(int(sides[1]), int(sides[2] or sides[1])) if sides else None,
-        fit=fit,
-        samples=samples,
-        seed=seed,
-        form=form,
-        scales=scales,
-        orientations=orientations,
-        neighborhood=neighborhood,
-        iterations=PRECISE_ITERATIONS if precise else iterations,
-    )
-    print(f"Wrote {count} {'pair' if count == 1 else 'pairs'} to {out}.")
+    """Write one page on which to explore several experiments. It works offline."""
+    choose_lab(lab, store)
+    print(f"Wrote {texsel.write_comparison(experiments or (), out)}.")
 
 
-app.add_typer(working.app)
-app.add_typer(upkeep.app)
+for commands in working, authoring, stimuli, upkeep:
+    app.add_typer(commands.app)
 app.add_typer(servers.app, name="db")
 
 

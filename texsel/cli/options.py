@@ -1,9 +1,12 @@
 """The options that several commands share."""
 
 import os
+import re
 from typing import Annotated
 
 from typer import Argument, Option
+
+from texsel.errors import InputError
 
 _LAB_HELP = "A folder, or a mysql:// or postgresql:// URL. Default: TEXSEL_LAB, else your own lab."
 Lab = Annotated[str | None, Option(help=_LAB_HELP)]
@@ -20,3 +23,10 @@ def choose_lab(lab: str | None, store: str | None) -> None:
     for variable, value in {"TEXSEL_LAB": lab, "TEXSEL_STORE": store}.items():
         if value:
             os.environ[variable] = value
+
+
+def named_values(written: list[str] | None, option: str) -> dict[str, str]:
+    pairs = [re.fullmatch(r"([\w-]+)=([^\r\n]+)", each) for each in written or ()]
+    if not all(pairs):
+        raise InputError(f"Write each as {option} NAME=VALUE.")
+    return {pair[1]: pair[2] for pair in pairs if pair}

@@ -1,6 +1,6 @@
 """`texsel work`."""
 
-import re
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -8,8 +8,7 @@ import typer
 from typer import Argument, Option
 
 import texsel
-from texsel.cli.options import Lab, Store, choose_lab
-from texsel.errors import InputError
+from texsel.cli.options import Lab, Store, choose_lab, named_values
 
 app = typer.Typer()
 
@@ -26,6 +25,9 @@ def work(
         Option(metavar="NAME=VALUE", help="An option of sbatch, such as partition=gpu."),
     ] = None,
     logs: Annotated[Path, Option(help="For Slurm's scripts and logs.")] = Path("texsel-slurm"),
+    allow: Annotated[
+        list[str] | None, Option(help="A plugin's module, file or folder, if it is not installed.")
+    ] = None,
     lab: Lab = None,
     store: Store = None,
 ) -> None:
@@ -33,8 +35,10 @@ def work(
     from texsel.lab.workers import work_here, work_on_slurm
 
     choose_lab(lab, store)
+    trusted = filter(None, [os.environ.get("TEXSEL_PLUGINS"), *(allow or ())])
+    os.environ["TEXSEL_PLUGINS"] = os.pathsep.join(trusted)
     if slurm or sbatch:
-        options = _sbatch_options(sbatch or [])
+        options = named_values(sbatch, "--sbatch")
         _check_what_workers_need(experiment)
         jobs = work_on_slurm(workers, experiment, logs, options)
         print(f"Queued {', '.join(job.job_id for job in jobs)}. Logs: {jobs[0].paths.folder}")
@@ -42,13 +46,6 @@ def work(
         print(f"Computed {work_here(workers, experiment)} jobs.")
     else:
         print(f"Computed {sum(texsel.populate(experiment).values())} jobs.")
-
-
-def _sbatch_options(written: list[str]) -> dict[str, str]:
-    pairs = [re.fullmatch(r"([\w-]+)=([^\r\n]+)", each) for each in written]
-    if not all(pairs):
-        raise InputError("Write each option for Slurm as --sbatch NAME=VALUE.")
-    return {pair[1]: pair[2] for pair in pairs if pair}
 
 
 def _check_what_workers_need(experiment: str | None) -> None:

@@ -40,7 +40,7 @@ def read_only(session: Session, query: str) -> Result:
 def _refused(cause: str) -> InputError:
     return InputError(
         f"The server refused the query: {cause.rstrip('.')}. Give it one SELECT statement; the "
-        "views are layer_stats, family_stats, factors, latents, findings and claims."
+        "views are layer_stats, family_stats, own_stats, factors, latents, findings and claims."
     )
 
 

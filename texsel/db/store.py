@@ -76,7 +76,7 @@ class Store:
     def has_whole(self, sha256: str) -> bool:
         try:
             with self.files.open(_name(sha256)) as file:
-                return hashlib.file_digest(file, "sha256").hexdigest() == sha256  # type: ignore[arg-type]
+                return hashlib.file_digest(file, "sha256").hexdigest() == sha256  # type: ignore[call-overload]
         except FileNotFoundError:
             return False
 

@@ -1,5 +1,6 @@
 """Computing whatever is missing, in order."""
 
+import math
 import sys
 import time
 from typing import Any
@@ -12,7 +13,7 @@ from texsel.errors import TexselError
 from texsel.lab.opening import ensure_connected
 from texsel.lab.planning import Plan
 from texsel.lab.scope import find_experiment, latest_revisions, needed_by
-from texsel.tables import Model
+from texsel.tables import Model, Training
 from texsel.tables.base import Row, store
 
 _POLL_SECONDS = 0.1
@@ -126,10 +127,19 @@ class _Queue:
 
 
 def _by_lineage(keys: list[Row]) -> list[Row]:
-    """Models that share their lower stages run in a row, while those stages are remembered."""
+    """Models that share their lower stages run in a row, while those stages are remembered.
+
+    A training that stops early comes before those that can go on from it.
+    """
     if not keys or "model_id" not in keys[0]:
         return keys
     bases: dict[str, list[str]] = {}
     for row in Model.Base.to_dicts(order_by="base_depth"):
         bases.setdefault(row["model_id"], []).append(row["base_id"])
-    return sorted(keys, key=lambda key: bases.get(key["model_id"], []))
+    lessons = (Model.Lesson - Training.proj()).proj("lesson_parameters").to_dicts()
+    settings = {row["model_id"]: row["lesson_parameters"]["settings"] for row in lessons}
+
+    def place(model_id: str) -> tuple[list[str], float]:
+        return bases.get(model_id, []), settings.get(model_id, {}).get("stop_after", math.inf)
+
+    return sorted(keys, key=lambda key: place(key["model_id"]))

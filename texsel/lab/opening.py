@@ -13,7 +13,7 @@ from texsel.errors import TexselError
 from texsel.tables import COMPUTED, Lab, Model, schema
 from texsel.tables.views import create_views
 
-FORMAT_VERSION = 2  # which only adds tables and views to format 1
+FORMAT_VERSION = 3  # which only adds tables and views to the earlier ones
 
 
 def connect(lab: str | Path | None = None, store: str | Path | None = None) -> None:

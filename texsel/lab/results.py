@@ -8,6 +8,7 @@ from texsel.tables.views import select_revision
 _ORDER = {
     "layer_stats": "arm_number, depth",
     "family_stats": "arm_number, depth, family",
+    "own_stats": "arm_number, depth, figure",
     "factors": "arm, factor",
     "findings": "subject_number, term_number",
     "latents": "arm_number, layer, unit",

@@ -32,7 +32,8 @@ class Population:
     def __init__(
         self, sublayers: Sequence[TrialResponses], spikes: float, trials: int, seed: int
     ) -> None:
-        chosen = _in_proportion(sublayers, seed)
+        sampled = [len(each.sample_elements) for each in sublayers]
+        chosen = in_proportion(sampled, [each.elements[0] for each in sublayers], seed)
         parts = list(zip(sublayers, chosen, strict=True))
         mean = np.concatenate([each.mean[..., units] for each, units in parts], axis=-1)
         varies = np.ptp(mean, axis=(0, 1)) > 0
@@ -67,11 +68,10 @@ class Population:
         return np.where(self.signed[units], scaled * self._spikes**0.5, 2 * np.abs(scaled) ** 0.5)
 
 
-def _in_proportion(sublayers: Sequence[TrialResponses], seed: int) -> list[np.ndarray]:
+def in_proportion(sampled: Sequence[int], sizes: Sequence[int], seed: int) -> list[np.ndarray]:
     """As many of the sampled units as keep each sublayer at its share of the layer."""
-    density = min(len(each.sample_elements) / each.elements[0] for each in sublayers)
-    rng = stream(seed, "pooling")
+    density, rng = np.divide(sampled, sizes).min(), stream(seed, "pooling")
     return [
-        np.sort(rng.permutation(len(each.sample_elements))[: round(density * each.elements[0])])
-        for each in sublayers
+        np.sort(rng.permutation(count)[: round(density * size)])
+        for count, size in zip(sampled, sizes, strict=True)
     ]

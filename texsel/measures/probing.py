@@ -34,9 +34,13 @@ def sample_units(sublayer: Sublayer, count: int, seed: int) -> np.ndarray:
     return np.sort(rng.choice(sublayer.units, min(count, sublayer.units), replace=False))
 
 
+def as_sublayers(rows: Iterable[dict[str, Any]]) -> list[Sublayer]:
+    return [Sublayer(**each | {"shape": tuple(each["shape"])}) for each in rows]
+
+
 def sampled_sublayers(probe: Mapping[str, Any]) -> dict[Sublayer, np.ndarray]:
     """The sublayers that a probe's parameters name, with their sampled elements."""
-    sublayers = (Sublayer(**each | {"shape": tuple(each["shape"])}) for each in probe["sublayers"])
+    sublayers = as_sublayers(probe["sublayers"])
     return {each: sample_units(each, probe["sample_units"], probe["seed"]) for each in sublayers}
 
 
@@ -53,6 +57,7 @@ class Pass:
     samples: Mapping[Sublayer, np.ndarray]  # the sublayers to read, with their sampled elements
     advance: Callable[[int], object] = int  # told of each batch of images
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
+    thresholds: dict[Sublayer, Tensor] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -60,7 +65,8 @@ class Pass:
     ) -> Self:
         """The pass that a probe's parameters describe. It takes over `model`, and may alter it."""
         samples, shown = sampled_sublayers(probe), Presentation(**probe["presentation"])
-        modules = {each.module for each in samples}
+        raised = as_sublayers(probe.get("threshold", {}).get("sublayers", ()))
+        modules = {each.module for each in (*samples, *raised)}
         if isinstance(model, Stack):
             model.read_only(modules)
         fold_norms(model, modules)
@@ -70,13 +76,19 @@ class Pass:
         devices.keep_work_arrays_on_the_heap()
         return cls(model.to(device), shown, samples, advance, device)
 
-    def show(self, images: Tensor, consume: Callable[[Sublayer, np.ndarray], None]) -> None:
+    def show(
+        self,
+        images: Tensor,
+        consume: Callable[[Sublayer, np.ndarray], None],
+        only: Sequence[Sublayer] = (),
+    ) -> None:
         reduced = self.presentation.precision == "bfloat16"
         with (
             torch.autocast(self.device.type, torch.bfloat16) if reduced else nullcontext(),
             torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False),
         ):
-            read(self.model, images.to(self.device), list(self.samples), consume)
+            wanted = only or list(self.samples)
+            read(self.model, images.to(self.device), wanted, consume, self.thresholds)
 
     @property
     def batch_size(self) -> int:

@@ -6,7 +6,7 @@ the second of several calls and `:1` for an item of a tuple. Feature maps are la
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
@@ -103,22 +103,27 @@ def read(
     images: Tensor,
     sublayers: Sequence[Sublayer],
     consume: Callable[[Sublayer, np.ndarray], None],
+    thresholds: Mapping[Sublayer, Tensor] | None = None,
 ) -> None:
     """Run `images` through `model`, and hand each sublayer's (images, units) to `consume`.
 
     The array is the network's own buffer, which a later in-place step may overwrite. Reduce or
-    copy it before returning. On a GPU it is a tensor.
+    copy it before returning. On a GPU it is a tensor. A sublayer with `thresholds`, one for each
+    channel, passes on only what exceeds them.
     """
     waiting = {(each.module, each.call, each.item): each for each in sublayers}
+    raised = {(s.module, s.call, s.item): levels for s, levels in (thresholds or {}).items()}
 
     def deliver(module: str, call: int, item: int, tensor: Tensor) -> None:
+        if (module, call, item) in raised:
+            tensor.sub_(raised[module, call, item]).clamp_(min=0)
         if sublayer := waiting.pop((module, call, item), None):
             responses = _middle(tensor, sublayer.shape).reshape(len(images), sublayer.units)
             consume(sublayer, for_kernels(responses.float().contiguous()))
             if not waiting:
                 raise _AllRead
 
-    with _listening(model, {each.module for each in sublayers}, deliver):
+    with _listening(model, {module for module, *_ in (*waiting, *raised)}, deliver):
         model(images)
     if waiting:
         names = ", ".join(each.name for each in waiting.values())

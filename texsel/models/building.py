@@ -10,7 +10,7 @@ from texsel.models import libraries, matconvnet
 from texsel.models.downloads import is_matlab_file
 from texsel.models.networks import Network, Published
 from texsel.models.stacks import Variant
-from texsel.models.weight_files import read_state
+from texsel.models.weight_files import read_state, weights_bytes
 
 _NORMS = nn.BatchNorm2d, nn.GroupNorm, nn.LayerNorm
 
@@ -53,6 +53,10 @@ class Builder:
             if isinstance(module, _NORMS) and module.weight is not None and not module.weight.any():
                 nn.init.ones_(module.weight)
         return ready(model)
+
+    def built_weights(self, seed: int) -> bytes:
+        assert isinstance(self._source, libraries.Plugged)
+        return weights_bytes(self._source.built(seed, self._network.classes))
 
     def load(self, path: Path, published: bool, shown: str) -> nn.Module:
         if is_matlab_file(path):

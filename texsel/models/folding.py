@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
+from typing import Any
 
 import torch
 from torch import fx, nn
@@ -13,7 +14,8 @@ def fold_norms(model: nn.Module, read: Collection[str]) -> None:
     for convolution, norm in list(_pairs(model)):
         around = [each for each in read if f"{convolution}.".startswith(f"{each}.")]
         if all(norm.startswith(f"{each}.") for each in around):  # none is read between the two
-            merged = fuse_conv_bn_eval(model.get_submodule(convolution), model.get_submodule(norm))
+            both: Any = model.get_submodule(convolution), model.get_submodule(norm)
+            merged = fuse_conv_bn_eval(*both)
             model.set_submodule(convolution, merged.to(memory_format=torch.channels_last))
             model.set_submodule(norm, nn.Identity())
 

@@ -6,11 +6,11 @@ from torch import Tensor
 from torch.nn.functional import interpolate, pad
 
 from texsel.models.presentation import Presentation
+from texsel.stimuli.display import raised_cosine
 from texsel.stimuli.images import LUMA, read_grey, read_photograph
 from texsel.stimuli.whitening import cut_patches, log_luminance, standardise, whiten
 
 EQUAL_SD = 32  # grey levels, an RMS contrast of a quarter on mid-grey
-_TAPER = 0.25  # of the aperture's radius
 
 
 def textures(shown: Presentation, images: np.ndarray, rng: np.random.Generator | None) -> Tensor:
@@ -25,7 +25,7 @@ def textures(shown: Presentation, images: np.ndarray, rng: np.random.Generator |
     if shown.equalise:
         resized = EQUAL_SD * torch.from_numpy(standardise(resized.numpy()))
     if shown.aperture:
-        resized = resized * raised_cosine(resized.shape[-1])
+        resized = resized * _aperture(resized.shape[-1])
     room = shown.input_size - resized.shape[-1]
     return _scaled(shown, pad(resized, [room // 2, room - room // 2] * 2) / 255)
 
@@ -51,7 +51,7 @@ def _patches(
     whitened = (standardise(whiten(image)) for image in images)
     patches = np.stack([cut_patches(each, shown.input_size, 1, rng) for each in whitened])
     cut = torch.from_numpy(standardise(patches) if shown.equalise else patches)
-    return cut * raised_cosine(shown.input_size) if shown.aperture else cut
+    return cut * _aperture(shown.input_size) if shown.aperture else cut
 
 
 def _scaled(shown: Presentation, images: Tensor) -> Tensor:
@@ -65,8 +65,5 @@ def _resized(images: np.ndarray, side: int) -> Tensor:
     return interpolate(centred, (side, side), mode="bicubic", antialias=True)
 
 
-def raised_cosine(side: int) -> Tensor:
-    """A disc that fills the square, and fades over the outer quarter of its radius."""
-    places = (torch.arange(side) + 0.5) / (side / 2) - 1
-    fading = ((places.hypot(places[:, None]) - (1 - _TAPER)) / _TAPER).clamp(0, 1)
-    return (1 + torch.cos(torch.pi * fading)) / 2
+def _aperture(side: int) -> Tensor:
+    return torch.from_numpy(raised_cosine(side, side)).float()

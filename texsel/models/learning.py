@@ -27,23 +27,34 @@ def train_by_epochs(
     parameters: dict[str, Any],
     checkpoint: Checkpoint,
     advance: Callable[[int], object],
+    milestone: Callable[[int], Checkpoint],
 ) -> Curve:
-    """Train `model` in place, from the checkpoint of its last whole epoch if there is one."""
+    """Train `model` in place, from the checkpoint of its last whole epoch if there is one.
+
+    A training that stops early leaves a `milestone`, from which a longer one goes on.
+    """
+    settings = {name: value for name, value in parameters.items() if name != "stop_after"}
+    last = parameters.get("stop_after", settings["epochs"])
     trainer = (
-        LadderTrainer(model, examples, **parameters)
+        LadderTrainer(model, examples, **settings)
         if isinstance(model, LadderVae)
-        else Trainer(model, examples, Settings(**parameters))
+        else Trainer(model, examples, Settings(**settings))
     )
-    if saved := checkpoint.read():
+    starts = (each.read() for each in (checkpoint, *map(milestone, range(last, 0, -1))))
+    if saved := next(filter(None, starts), None):
         trainer.resume(saved)
         advance(len(trainer.curve) * len(examples.for_training))
+    resumed = len(trainer.curve)
     try:
-        while not trainer.finished:
+        while len(trainer.curve) < last:
             trainer.run_epoch(advance)
             checkpoint.write(trainer.checkpoint())
     except Diverged:
         checkpoint.remove()
         raise
+    milestone(resumed).remove()
+    if 0 < last < settings["epochs"]:
+        milestone(last).write(trainer.checkpoint())
     return trainer.curve
 
 

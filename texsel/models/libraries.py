@@ -40,6 +40,11 @@ def _class_count(classes: int | None) -> dict[str, Any]:
     return {} if classes is None else {"num_classes": classes}
 
 
+def _from_timm(config: dict[str, Any]) -> Presentation:
+    scale, crop = (tuple(config["mean"]), tuple(config["std"])), config["crop_pct"]
+    return Presentation(config["input_size"][-1], *scale, crop, config["interpolation"])
+
+
 class Timm:
     def __init__(self) -> None:
         import timm
@@ -62,9 +67,7 @@ class Timm:
         return f"{architecture}.{tag}" if tag else architecture
 
     def presentation(self, name: str) -> Presentation:
-        config = self._config(name)
-        scale = tuple(config.mean), tuple(config.std)
-        return Presentation(config.input_size[-1], *scale, config.crop_pct, config.interpolation)
+        return _from_timm(vars(self._config(name)))
 
     def weights_url(self, name: str) -> str | None:
         config = self._config(name)
@@ -176,8 +179,10 @@ class Small(_Own):
 
 
 def presentation_of(model: nn.Module) -> Presentation:
-    """ImageNet's, but for what the module's own `presentation` says."""
+    """timm's or else ImageNet's, but for what the module's own `presentation` says."""
     usual = Presentation(224, *IMAGENET, 0.875, "bicubic")
+    if config := getattr(model, "pretrained_cfg", None):
+        usual = _from_timm(config)
     own, known = getattr(model, "presentation", {}), list(vars(usual))[:5]
     for unknown in (name for name in own if name not in known):
         raise InputError(f"A model's presentation has no '{unknown}'. {suggest(unknown, known)}")
@@ -197,7 +202,7 @@ class Plugged(_Own):
     def built(self, seed: int = 0, classes: int | None = None) -> nn.Module:
         """With whatever weights the function gives it."""
         with seeded_torch(seed, "plugin"):
-            model = self._plugin.call(**{"classes": classes} if classes else {})
+            model = self._plugin.bound()(**{"classes": classes} if classes else {})
         if not isinstance(model, nn.Module):
             kind = type(model).__name__
             raise InputError(f"{self._plugin.function} returned a {kind}. Return an nn.Module.")
@@ -208,6 +213,10 @@ class Plugged(_Own):
 
     def weights_url(self, name: str) -> None:
         return None
+
+    def restore(self, name: str, state: dict[str, Tensor]) -> nn.Module:
+        (model := self.built()).load_state_dict(state)
+        return model
 
     def initialise(self, name: str, classes: int | None) -> nn.Module:
         """The function may have loaded trained weights, so each module draws its own anew."""

@@ -103,6 +103,10 @@ class Network:
         """The network before training, by the library's own initialisation."""
         return self._builder.random(seed)
 
+    def built_weights(self, seed: int) -> bytes:
+        """Those that a plugin's function gives its module, as a safetensors file."""
+        return self._builder.built_weights(seed)
+
     def load(self, path: Path, *, published: bool = True, shown: str | None = None) -> "nn.Module":
         """The network with the weights in a file, all of which must fit.
 

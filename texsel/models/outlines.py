@@ -2,12 +2,16 @@
 
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from texsel.errors import InputError
 from texsel.memos import remembered
 from texsel.models.layers import Layers, Sublayer
 from texsel.models.networks import Network
 from texsel.models.presentation import Presentation
+
+if TYPE_CHECKING:
+    from torch import nn
 
 
 @dataclass(frozen=True)
@@ -37,20 +41,30 @@ class Outlines:
 
 
 def _outline(network: Network, shown: Presentation) -> Outline:
+    try:
+        return outline_of(network.outline(), shown)
+    except _MisfitError as error:
+        usual = network.presentation().input_size
+        raise InputError(f"{network.name} {error.cause} It was built for {usual}.") from None
+
+
+class _MisfitError(InputError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"The model {cause} Check 'input_size', and its presentation.")
+        self.cause = cause
+
+
+def outline_of(model: "nn.Module", shown: Presentation) -> Outline:
     from torch.utils.flop_counter import FlopCounterMode
 
     from texsel.models.activations import trace
     from texsel.models.stages import default_layers
 
-    model = network.outline()
     try:
         with FlopCounterMode(display=False) as counter:
             traced = trace(model, shown.input_shape)
     except (RuntimeError, AssertionError, ValueError) as error:
-        raise InputError(
-            f"{network.name} cannot take {shown.input_size} pixels on a side ({error}). "
-            f"It was built for {network.presentation().input_size}."
-        ) from None
+        raise _MisfitError(f"cannot take {shown.input_size} pixels on a side ({error}).") from None
     sizes = sum(each.numel() for each in model.parameters()), counter.get_total_flops() // 3
     fields = getattr(model, "receptive_fields", {})
     return Outline(traced, default_layers(model, traced), fields, *sizes)

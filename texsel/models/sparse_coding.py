@@ -36,7 +36,9 @@ def sparse_code(patches: Array, dictionary: Array, penalty: float) -> Array:
     if not (np.isfinite(x).all() and np.isfinite(atoms).all() and 0 <= penalty < np.inf):
         raise InputError("Patches and atoms must be finite, and the penalty zero or more.")
     device = patches.device if is_remote(patches) else "cpu"
-    rows, columns = (torch.from_numpy(np.require(e, x.dtype, "CW")).to(device) for e in (x, atoms))
+    rows, columns = (
+        torch.from_numpy(np.require(each, x.dtype, ["C", "W"])).to(device) for each in (x, atoms)
+    )
     return like(to_numpy(solve(inner(rows, columns), inner(columns, columns), penalty)), patches)
 
 
@@ -89,7 +91,7 @@ def _descend(
             for other in range(atoms):
                 slack[other] = left = slack[other] - step * gram[atom, other]
                 worst = max(worst, _ranked(max(left, floor[other]), places[other], low_bits))
-            atom = worst & low_bits
+            atom = int(worst & low_bits)
             if abs(max(slack[atom], floor[atom])) <= max(enough, 0):
                 break
             boldness = real(OVERSHOOT if code[atom] else 1)

@@ -16,7 +16,7 @@ import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, wraps
 from importlib import import_module, invalidate_caches, metadata, util
 from pathlib import Path
 from typing import Any
@@ -28,7 +28,8 @@ from texsel.plugins.options import typed_options
 KINDS = "models", "stimuli", "measures"
 FUNCTION = r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*:[A-Za-z_]\w*"
 _chosen: set[str] = set()  # top-level modules
-_imported: dict[str, str] = {}  # their source's id when this process imported them
+_local: dict[str, Path] = {}  # those that lie beside an experiment, or were allowed by path
+_imported: dict[str, tuple[Path, str]] = {}  # their place and source when they were imported
 
 
 @cache
@@ -55,16 +56,12 @@ class Plugin:
             hint = suggest(use, installed(kind)) if ":" not in use else "Leave out '.py'."
             raise InputError(f"'{use}' is no plugin. Write module:function. {hint}")
         top = _top(function)
-        if (folder / f"{top}.py").is_file() or (folder / top).is_dir():
-            _look_in(folder)
+        _note_local(folder, top)
         if not _is_library(_place(function)):
             _chosen.add(top)
         found, source = _load(function)
         filled = typed_options(found, options).model_dump(mode="json")
         return cls(function, source, canonical_json(filled))
-
-    def call(self, *arguments: Any, **supplied: Any) -> Any:
-        return self.bound()(*arguments, **supplied)
 
     def bound(self) -> Callable[..., Any]:
         """The function with its options. What it raises names its own line."""
@@ -76,9 +73,10 @@ class Plugin:
             )
         options = dict(typed_options(found, json.loads(self.options)))
 
-        def call(*arguments: Any, **supplied: Any) -> Any:
+        @wraps(found)
+        def call(**supplied: Any) -> Any:
             try:
-                return found(*arguments, **options, **supplied)
+                return found(**options, **supplied)
             except Exception as error:
                 raise _blamed(self.function, error) from error
 
@@ -89,9 +87,19 @@ def _top(function: str) -> str:
     return re.split("[.:]", function)[0]
 
 
-def _look_in(folder: Path) -> None:
-    if (name := str(folder.resolve())) not in sys.path:
-        sys.path.append(name)
+def _beside(folder: Path, top: str) -> Path | None:
+    """A module or a package in `folder`. A folder of images is none, whatever its name."""
+    if top == "texsel" or top in sys.stdlib_module_names:
+        return None
+    file, package = folder.resolve() / f"{top}.py", folder.resolve() / top
+    return file if file.is_file() else package if any(package.glob("*.py")) else None
+
+
+def _note_local(folder: Path, top: str) -> None:
+    if place := _beside(folder, top):
+        _local[top] = place
+        if str(place.parent) not in sys.path:  # for what it imports only when it is called
+            sys.path.append(str(place.parent))
 
 
 def _is_library(place: Path) -> bool:
@@ -103,9 +111,9 @@ def _allowed() -> set[str]:
     """Reading TEXSEL_PLUGINS also makes the files and folders in it importable."""
     named = set(_chosen)
     for entry in filter(None, os.environ.get("TEXSEL_PLUGINS", "").split(os.pathsep)):
-        if (path := Path(entry).expanduser()).exists():
-            _look_in(path.absolute().parent)
-        named.add(_top(path.name))
+        named.add(top := _top((path := Path(entry).expanduser()).name))
+        if top not in _local:
+            _note_local(path.parent, top)
     return named | {_top(each) for kind in KINDS for each in installed(kind).values()}
 
 
@@ -113,17 +121,19 @@ def _place(function: str) -> Path:
     """The file or the folder of its top-level module, which is not imported for this."""
     _allowed()
     invalidate_caches()
+    if (place := _local.get(_top(function))) and place.exists():
+        return place
     try:
         spec = util.find_spec(_top(function))
     except ValueError:  # __main__
         spec = None
-    places = spec and (list(spec.submodule_search_locations or ()) or [spec.origin])
-    if not places or not Path(str(places[0])).exists():
+    places = spec and (list(spec.submodule_search_locations or ()) or [str(spec.origin)])
+    if not places or not Path(places[0]).exists():
         raise InputError(
             f"There is no module '{_top(function)}'. Put it beside the experiment file, install "
             "it, or give a worker its path with --allow."
         )
-    return Path(str(places[0])).resolve()
+    return Path(places[0]).resolve()
 
 
 def _load(function: str) -> tuple[Callable[..., Any], str]:
@@ -136,13 +146,18 @@ def _load(function: str) -> tuple[Callable[..., Any], str]:
     place = _place(function)
     files = {} if top == "texsel" else dict(_sources(place, set()))  # ours have versions
     source = content_id({name: file_sha256(path) for name, path in files.items()})
-    if _imported.get(top) != source and files:
+    if _imported.get(top) != (place, source) and files:
         _forget(top, place, {_top(Path(name).parts[0]) for name in files})
+    first = [] if _is_library(place) else [str(place.parent)]
+    sys.path[:0] = first  # another experiment's folder may have a module of this name
     try:
         imported = import_module(module)
     except Exception as error:
         raise _blamed(function, error) from error
-    _imported[top] = source
+    finally:
+        for each in first:
+            sys.path.remove(each)
+    _imported[top] = place, source
     if not callable(found := getattr(imported, name, None)):
         public = [each for each, value in vars(imported).items() if inspect.isfunction(value)]
         raise InputError(f"{module} has no function '{name}'. {suggest(name, public)}")
@@ -152,7 +167,7 @@ def _load(function: str) -> tuple[Callable[..., Any], str]:
 def _forget(top: str, place: Path, modules: set[str]) -> None:
     """A notebook may hold an older version of the code than its files do."""
     if _is_library(place):
-        if top in _imported:
+        if top in _imported and _imported[top][0] == place:
             raise TexselError(f"{top} has been installed anew. Restart Python.")
         return
     for name in [each for each in sys.modules if _top(each) in modules]:
@@ -167,9 +182,8 @@ def _sources(place: Path, seen: set[Path]) -> Iterator[tuple[str, Path]]:
     for path in sorted(place.rglob("*.py")) if place.is_dir() else [place]:
         yield path.relative_to(place.parent).as_posix(), path
         for name in () if _is_library(place) else _imports(path):
-            for beside in place.with_name(f"{name}.py"), place.with_name(name):
-                if beside.exists() and beside not in seen and name != "texsel":
-                    yield from _sources(beside, seen)
+            if (beside := _beside(place.parent, name)) and beside not in seen:
+                yield from _sources(beside, seen)
 
 
 def _imports(path: Path) -> Iterator[str]:

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from texsel.report import style
 from texsel.report.coding_figures import embedding, macaque, samples
 from texsel.report.content import Subject
+from texsel.report.series_figures import ablation, neurometric, trend
 from texsel.stimuli.geometry import GROUPS
 
 _LABELS = {
@@ -118,5 +119,8 @@ DRAWINGS: dict[str, Callable[[Sequence[Subject]], Figure]] = {
         embedding,
         samples,
         macaque,
+        trend,
+        ablation,
+        neurometric,
     )
 }

@@ -36,7 +36,7 @@ from texsel.tables.views import VIEWS
 
 DETAILED_ARMS = 12
 EXAMPLE_FAMILIES = 8
-_MACAQUE_ROWS = 40
+_SUBJECTS_SHOWN = {"macaque": 40} | dict.fromkeys(["trend", "ablation", "neurometric"], 100)
 
 
 @dataclass(frozen=True)
@@ -164,12 +164,9 @@ def _subjects(key: Row, rows: list[Row]) -> dict[str, list[Subject]]:
     analyses: dict[str, str] = {}
     by_subject = itemgetter("kind", "analysis", "subject_number", "subject")
     for (kind, analysis, number, title), terms in groupby(rows, by_subject):
-        # One figure holds a row for each subject of the first comparison with macaques.
-        most = (
-            _MACAQUE_ROWS * (analyses.setdefault(kind, analysis) == analysis)
-            if kind == "macaque"
-            else DETAILED_ARMS
-        )
+        # One figure holds the rows of one comparison with macaques, and so of the first.
+        later = kind == "macaque" and analyses.setdefault(kind, analysis) != analysis
+        most = 0 if later else _SUBJECTS_SHOWN.get(kind, DETAILED_ARMS)
         if len(subjects.setdefault(kind, [])) < most:
             finding = (
                 Finding * Analysis & (Experiment.Subject & key & {"subject_number": number})

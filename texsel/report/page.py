@@ -65,5 +65,6 @@ def render(template: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}  # in our own order
     templates.filters["readable"] = readable
     return templates.get_template(template).render(**values)

@@ -44,11 +44,13 @@ def titled_bands(
     return figure, bands
 
 
-def panels(count: int, height: float) -> tuple[Figure, list[Axes]]:
-    """A figure with so many panels, four to a row."""
-    rows = -(-count // 4)
-    figure = new_figure(height * rows, WIDTH * min(count + 0.4, 4) / 4)
-    grid = list(figure.subplots(rows, min(count, 4), squeeze=False).flat)
+def panels(
+    count: int, height: float, across: int = 4, width: float = WIDTH / 4
+) -> tuple[Figure, list[Axes]]:
+    """A figure with so many panels, each of about that size."""
+    rows = -(-count // across)
+    figure = new_figure(height * rows, min(width * (min(count, across) + 0.4), WIDTH))
+    grid = list(figure.subplots(rows, min(count, across), squeeze=False).flat)
     for axes in grid[count:]:
         axes.remove()
     return figure, grid[:count]

@@ -130,6 +130,11 @@ def coding(row: dict[str, Any]) -> dict[str, str]:
     )
 
 
+def own(row: dict[str, Any]) -> dict[str, str]:
+    """The same for a row of `own_stats`."""
+    return {name: readable(row[name]) for name in ("model", "arm", "layer", "figure", "value")}
+
+
 def finding(row: dict[str, Any]) -> dict[str, str]:
     """The same for a row of `findings`."""
     shown = {name: readable(row[name]) for name in ("analysis", "subject", "term", "estimate")}

@@ -5,6 +5,7 @@ from itertools import combinations
 from typing import Any
 
 from texsel.errors import InputError
+from texsel.spec import series
 from texsel.spec.analysis_language import Analysis, AnyAnalysis, Macaque, SparsenessFit
 from texsel.spec.contrasts import contrasts
 from texsel.spec.graph import Graph, Row, blame
@@ -142,4 +143,7 @@ _SUBJECTS: dict[str, Callable[[Any, list[Outcome]], Iterator[Subject]]] = {
     "embedding": _embeddings,
     "samples": _samples,
     "macaque": _macaques,
+    "trend": series.trends,
+    "ablation": series.ablations,
+    "neurometric": series.neurometrics,
 }

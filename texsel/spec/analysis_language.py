@@ -193,6 +193,42 @@ class Macaque(Analysis):
     terms: ClassVar = dict.fromkeys(["v2", "v1"], "Spearman's r over families, by permutation")
 
 
+class Series(Analysis):
+    over: Name
+    """The variable to follow. Every layer is analysed, unless one is named."""
+
+
+class Trend(Series):
+    """PMI along a number, such as the epoch. A file counts as the last number in its name."""
+
+    use: Literal["trend"]
+    terms: ClassVar = {
+        "change": "last minus first, by a t-test over families",
+        "half_way": "the value at which half of that change is reached",
+    }
+
+
+class Ablation(Series):
+    """The drop in PMI when statistics are left out, beside their shares of the regression."""
+
+    use: Literal["ablation"]
+    terms: ClassVar = (
+        dict.fromkeys(["energy", "linear", *GROUPS], "drop in PMI, by a t-test over families")
+        | {"whole": "mean of the families' PMI"}
+        | {f"{group}_share": "share of R²" for group in GROUPS}
+    )
+
+
+class Neurometric(Series):
+    """How often a layer tells a texture from noise, along `naturalness`, and its threshold."""
+
+    use: Literal["neurometric"]
+    terms: ClassVar = {
+        "threshold": "naturalness at 75% correct",
+        "correct": "share correct at the highest naturalness",
+    }
+
+
 AnyAnalysis = Annotated[
     Ranking
     | Regression
@@ -203,7 +239,10 @@ AnyAnalysis = Annotated[
     | Contrast
     | Embedding
     | Samples
-    | Macaque,
+    | Macaque
+    | Trend
+    | Ablation
+    | Neurometric,
     Field(discriminator="use"),
 ]
 

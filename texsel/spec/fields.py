@@ -15,7 +15,7 @@ from pydantic import (
 from pydantic_core import PydanticCustomError
 
 from texsel.errors import suggest
-from texsel.stimuli.geometry import PRECISE_ITERATIONS
+from texsel.stimuli.geometry import GROUPS, PRECISE_ITERATIONS
 
 
 def _whole_number(value: Any) -> Any:
@@ -78,6 +78,11 @@ Size = Annotated[
 ]
 _Names = Annotated[list[Name], Field(min_length=1)]
 Modules = Annotated[_Names, BeforeValidator(_listed, json_schema_input_type=Name | _Names)]
+_Group = Literal[*GROUPS, "energy", "linear"]  # type: ignore[valid-type]
+Groups = Annotated[
+    list[_Group],
+    BeforeValidator(lambda v: _listed(v) or [], json_schema_input_type=_Group | list[_Group]),
+]
 Bound = Annotated[float, Field(allow_inf_nan=False)]
 RootName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]+$", max_length=64)]
 # A layer's name is part of a primary key, where only plain ASCII behaves alike on both servers.

@@ -41,6 +41,8 @@ class Graph:
     checks: dict[tuple[str, str], Callable[[], None]] = field(default_factory=dict)
     """Slow checks of the files behind a row, to run only if the row is new to the lab."""
     methods: dict[str, int] = field(default_factory=dict)
+    effort: dict[str, tuple[int, float]] = field(default_factory=dict)
+    """By model, its parameters, and its floating-point operations for each pixel of the input."""
 
     def add(self, table: str, identity: str, row: Row) -> None:
         self.rows[table].setdefault(identity, row)

@@ -10,8 +10,10 @@ from texsel.spec.fields import (
     Count,
     Draws,
     FilePath,
+    Groups,
     Iterations,
     Name,
+    Rate,
     RootName,
     Section,
     Seed,
@@ -21,7 +23,8 @@ from texsel.spec.fields import (
     whole,
 )
 from texsel.spec.model_language import AnyModel
-from texsel.stimuli.geometry import DEFAULT_ITERATIONS
+from texsel.spec.plugin_language import Plugged, or_plugin
+from texsel.stimuli.geometry import DEFAULT_ITERATIONS, expand_groups
 from texsel.stimuli.public_sets import PublicSet
 
 
@@ -68,6 +71,20 @@ class TexturePairs(NoisePairs):
     """Side of the window of autocorrelations; odd."""
     iterations: Iterations = DEFAULT_ITERATIONS
     """Rounds of synthesis. `precise` is 300."""
+    without: Groups = []  # noqa: RUF012
+    """Groups of statistics to leave out. `energy` and `linear` stand for all of their kind."""
+    naturalness: Annotated[Rate, Field(le=1)] = 1
+    """How far the statistics lie from those of the noise (0) towards the texture's (1)."""
+
+    @property
+    def left_out(self) -> list[str]:
+        return expand_groups(self.without)
+
+
+class PluginPairs(NoisePairs, Plugged):
+    """Pairs from a function of yours, which gets each original."""
+
+    use: Literal["plugin"]  # type: ignore[assignment]
 
 
 class Photographs(Section):
@@ -136,18 +153,29 @@ class Modulation(Section):
     """Seeds the sample of units and every test."""
 
 
+class OwnMeasure(Section):
+    """A function of yours, which gets the responses of each layer's sample of units."""
+
+    use: Name
+    """`module:function`, or the short name of an installed plugin."""
+    stimuli: Name
+    """The name of photographs, or of pairs, under `stimuli`."""
+    options: dict[Name, Any] | None = None
+    """The function's own arguments."""
+
+
 class Measure(Section):
     """What to measure in every model. Give one or more."""
 
     modulation: Modulation | None = None
     sparseness: Sparseness | None = None
     coding: Coding | None = None
+    own: dict[RootName, OwnMeasure] | None = None
 
 
-Stimuli = Annotated[
-    TexturePairs | NoisePairs | Photographs | LabelledPhotographs | WhitenedPatches,
-    Field(discriminator="use"),
-]
+_Pairs = TexturePairs | NoisePairs | PluginPairs
+_Stimuli = _Pairs | Photographs | LabelledPhotographs | WhitenedPatches
+Stimuli = Annotated[_Stimuli, Field(discriminator="use"), or_plugin("stimuli", _Stimuli)]
 
 
 class Experiment(Section):

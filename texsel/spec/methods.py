@@ -7,6 +7,7 @@ and workers of another version leave its jobs alone.
 VERSIONS = {
     "texture_pairs": 1,
     "noise_pairs": 1,
+    "plugin_pairs": 1,
     "photographs": 1,
     "labelled_photographs": 1,
     "whitened_patches": 1,
@@ -16,6 +17,7 @@ VERSIONS = {
     "ladder_vae": 1,
     "pixels": 1,
     "recordings": 1,
+    "plugin": 1,
     "supervised": 1,
     "dictionary": 1,
     "variational": 1,
@@ -25,6 +27,7 @@ VERSIONS = {
     "modulation": 1,
     "sparseness": 1,
     "coding": 1,
+    "own": 1,
     "layer_stats": 2,
     "ranking": 2,
     "regression": 2,
@@ -36,4 +39,7 @@ VERSIONS = {
     "embedding": 1,
     "samples": 1,
     "macaque": 1,
+    "trend": 1,
+    "ablation": 1,
+    "neurometric": 1,
 }

@@ -17,6 +17,7 @@ from texsel.spec.fields import (
     Small,
     whole,
 )
+from texsel.spec.plugin_language import Plugged, or_plugin
 
 
 class Training(Section):
@@ -40,6 +41,17 @@ class Training(Section):
     """The activity penalty's lambda (Eq. 4), by layer or module, as in `{LAYER4: 1e-4}`."""
     precision: Literal["float32", "bfloat16"] = "float32"
     """Of the training's products."""
+    stop_after: Annotated[int, *whole(0, 100_000)] | None = None
+    """Take the weights as they are after so many of those epochs."""
+
+
+class Threshold(Section):
+    """Make layers sparser without training. The layers above receive the thresholded responses."""
+
+    layers: Modules
+    """Default layers, or modules."""
+    non_firing: Annotated[Rate, Field(lt=1)]
+    """The share of each channel's responses to photographs to silence. 0 is no threshold."""
 
 
 class DictionaryTraining(Section):
@@ -72,6 +84,8 @@ class Model(Section):
     """Give every texture one contrast. Default: only for a model that takes patches."""
     central: Annotated[Rate, Field(gt=0, le=1)] = 1
     """Read only this middle share of each map's height and width."""
+    threshold: Threshold | None = None
+    """Raise the thresholds of some layers."""
 
 
 class Classifier(Model):
@@ -103,6 +117,12 @@ class PaperNetwork(Classifier):
     """Batch normalisation after each convolution."""
     two_paths: Small | None = None
     """Split this layer and the next into the sets a, b and c of Figure 10."""
+
+
+class PluginModel(Classifier, Plugged):
+    """A function of yours that returns a module, or `gabor`. It keeps the weights that it gets."""
+
+    use: Literal["plugin"]
 
 
 class Shmax(Model):
@@ -176,8 +196,11 @@ class Recordings(Section):
     """A CSV file with the columns neuron, area, stimulus, trial and count, or an `.npz` file."""
     layers: Modules | None = None
     """The areas to read, from the lowest. Default: all."""
+    manifest: FilePath | None = None
+    """The manifest that `texsel synth` wrote, if the file gives stimuli by their numbers there."""
     train: ClassVar[None] = None
 
 
-Computable = LibraryNetwork | PaperNetwork | Shmax | LadderVae | Pixels
-AnyModel = Annotated[Computable | Recordings, Field(discriminator="use")]
+Computable = LibraryNetwork | PaperNetwork | PluginModel | Shmax | LadderVae | Pixels
+_Models = Computable | Recordings
+AnyModel = Annotated[_Models, Field(discriminator="use"), or_plugin("models", _Models)]

@@ -1,6 +1,6 @@
 """Resolving a model to its weights, a presentation, and layers with their shapes."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import safetensors.numpy
 
@@ -8,11 +8,11 @@ from texsel.errors import InputError, suggest
 from texsel.models.layers import Layers, Sublayer, choose_layers
 from texsel.models.outlines import Outline, Outlines
 from texsel.models.presentation import Presentation
-from texsel.spec.graph import Graph, blame
+from texsel.spec.graph import Graph, Row, blame
 from texsel.spec.model_language import Model, Recordings
 from texsel.spec.readouts import Readout, add_readout, central_part
 from texsel.spec.recordings import area_name, arrange
-from texsel.spec.spike_files import read_counts
+from texsel.spec.spike_files import by_name, read_counts
 from texsel.spec.stimuli import StimulusResolver
 from texsel.spec.sweeps import Arm
 from texsel.spec.weights import WeightsResolver, weights_origin
@@ -53,7 +53,25 @@ class ModelResolver:
             outline.receptive_fields,
             *cropped,
         )
-        return Readout(built.model_id, readout_id, shown, list(read.values()), list(layers))
+        with blame(*here, "threshold"):
+            raised = self._threshold(arm, spec, outline)
+        per_pixel = outline.operations / shown.input_size**2
+        self._graph.effort[built.model_id] = outline.parameters, per_pixel
+        return Readout(built.model_id, readout_id, shown, list(read.values()), list(layers), raised)
+
+    def _threshold(self, arm: Arm, spec: Model, outline: Outline) -> Row | None:
+        """On one of the default layers it falls on the first map, as a penalty does."""
+        if not spec.threshold:
+            return None
+        if not (sparseness := arm.experiment.measure.sparseness):
+            raise InputError("A threshold is set on the photographs of 'sparseness'. Measure that.")
+        layers = choose_layers(outline.traced, spec.threshold.layers, outline.defaults)
+        raised = {
+            "sublayers": [asdict(first) for first, *_ in layers.values()],
+            "non_firing": spec.threshold.non_firing,
+            "stimulus_set_id": self._stimuli.resolve(arm, sparseness.stimuli).stimulus_set_id,
+        }
+        return raised if spec.threshold.non_firing else None
 
     def _recordings(self, arm: Arm, spec: Recordings) -> Readout:
         """The model is the counts, in the order of the set's stimuli, whatever file held them."""
@@ -64,11 +82,13 @@ class ModelResolver:
             message = "Recordings need 'modulation' or 'coding', on the one set of pairs shown."
             raise arm.document.error(("measure",), message)
         if known := self._recorded.get(
-            key := (spec, sets[0].stimulus_set_id, bool(measure.modulation))
+            key := (spec.model_dump_json(), sets[0].stimulus_set_id, bool(measure.modulation))
         ):
             return known
         with blame(*here, "path"):
             rows = read_counts(arm.document.locate(spec.path))
+            if spec.manifest:
+                rows = by_name(rows, arm.document.locate(spec.manifest))
             counts = arrange(rows, sets[0].pair_names, bool(measure.modulation))
         digest = self._graph.keep(safetensors.numpy.save(counts))
         row = self._graph.recipe("model", "recordings", {}, digest)

@@ -1,6 +1,6 @@
 """The requests that lead from one arm to its layers' figures."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from texsel.digests import content_id
 from texsel.errors import InputError
@@ -8,6 +8,7 @@ from texsel.spec import models, stimuli
 from texsel.spec.coding_language import SAMPLE_UNITS, Coding
 from texsel.spec.graph import Graph, Resolved, Row, blame
 from texsel.spec.model_language import Classifier, LadderVae
+from texsel.spec.plugin_language import choose
 from texsel.spec.readouts import Readout
 from texsel.spec.sweeps import Arm
 from texsel.spec.weights import weights_origin
@@ -16,6 +17,7 @@ from texsel.spec.weights import weights_origin
 MAX_UNITS = 2**28
 MAX_KEPT_RESPONSES = 2**30
 MAX_DECODED_RESPONSES = 2**27  # in one comparison, which holds a few copies in float64
+_USUAL_SAMPLE = {"sample_units": SAMPLE_UNITS, "seed": 0}
 
 
 @dataclass(frozen=True)
@@ -73,13 +75,15 @@ def request_outcome(
         inputs.append(_measurement(graph, "modulation", probe, test))
         parameters = modulation.model_dump(include={"bootstrap_draws", "seed"})
     if photographs:
-        sampling = {"sample_units": SAMPLE_UNITS, "seed": 0}
         with blame(*here):
-            probe = _probe(graph, "photograph_responses", model, photographs, sampling)
+            probe = _probe(graph, "photograph_responses", model, photographs, _USUAL_SAMPLE)
         inputs.append(_measurement(graph, "sparseness", probe, {}))
     if measure.coding and coded:
         with blame(arm.document, "measure", "coding"):
             inputs.append(_coding(graph, measure.coding, arm, model, coded))
+    coding_input = inputs[-1] if coded else None
+    for name in measure.own or ():
+        inputs += _own(graph, arm, name, model, stimulus_sets)
     row = graph.recipe("stats", "layer_stats", parameters, model.readout_id, inputs)
     key = {"model_id": model.model_id, "readout_id": model.readout_id, "stats_id": row["stats_id"]}
     graph.add("StatsRequest", row["stats_id"], row | key)
@@ -89,9 +93,29 @@ def request_outcome(
     sources = {
         "modulation": content_id(pairs and pairs.stimulus_set_id, model.looking(True)),
         "sparseness": content_id(photographs and photographs.stimulus_set_id, model.looking(False)),
-        "coding": content_id(inputs[-1] if coded else None),
+        "coding": content_id(coding_input),
     }
     return Outcome(arm, key, model, pairs, coded, sources)
+
+
+def _own(
+    graph: Graph, arm: Arm, name: str, model: Readout, stimulus_sets: stimuli.StimulusResolver
+) -> list[Row]:
+    """It reads the pass that modulation or sparseness would make over the same stimuli."""
+    measure, here = arm.experiment.measure, (arm.document, "measure", "own", name)
+    spec = (measure.own or {})[name]
+    plugin = choose("measures", spec.use, spec.options, *here)
+    shown, sampling = stimulus_sets.resolve(arm, spec.stimuli), dict(_USUAL_SAMPLE)
+    modulated = measure.modulation and measure.modulation.stimuli == spec.stimuli
+    if not (model.presentation or modulated):  # recorded neurons saw one set only
+        return []
+    if shown.pair_names and measure.modulation:
+        sampling = measure.modulation.model_dump(include=set(sampling))
+    with blame(*here):
+        _check_room(graph, model, shown)
+        method = "pair_responses" if shown.pair_names else "photograph_responses"
+        probe = _probe(graph, method, model, shown, sampling)
+    return [_measurement(graph, "own", probe, {"name": name, "plugin": asdict(plugin)})]
 
 
 def _check_room(graph: Graph, model: Readout, shown: Resolved) -> None:

@@ -1,10 +1,14 @@
 """Resolving a set of pairs to one synthesis request for each family."""
 
+from dataclasses import asdict
+from functools import cached_property
+
 from texsel.digests import content_id
 from texsel.errors import InputError
 from texsel.spec.draws import draw
 from texsel.spec.graph import Graph, Resolved, Row, blame
-from texsel.spec.language import NoisePairs, TexturePairs
+from texsel.spec.language import NoisePairs, PluginPairs, TexturePairs
+from texsel.spec.plugin_language import choose
 from texsel.spec.sweeps import Arm
 from texsel.stimuli.geometry import check_geometry
 from texsel.stimuli.images import read_texture
@@ -45,7 +49,7 @@ class PairResolver:
                 raise InputError(f"That is {pairs:,} pairs; the limit is {MAX_PAIRS:,}. Use fewer.")
         shown = [pair_name(f.name, spec.seed, k) for f in self._chosen for k in range(spec.samples)]
         sizes = [self._graph.rows["StimulusRequest"][each]["pairs"] for each in members]
-        row = self._graph.recipe("stimulus_set", spec.use, _recipe(spec), members)
+        row = self._graph.recipe("stimulus_set", *self._recipe, members)
         set_id = row["stimulus_set_id"]
         self._graph.add("StimulusSet", set_id, row | {"set_size": pairs})
         for family_id, stimulus_id in zip(sorted(names), members, strict=True):
@@ -75,7 +79,7 @@ class PairResolver:
             )
         self._chosen += chosen
         originals = [file.sha256 for file in chosen]
-        row = self._graph.recipe("stimulus", spec.use, _recipe(spec), family_id, originals)
+        row = self._graph.recipe("stimulus", *self._recipe, family_id, originals)
         key = {"family_id": family_id, "stimulus_id": row["stimulus_id"]}
         self._graph.add("StimulusRequest", row["stimulus_id"], row | key | {"pairs": pairs})
         for image_id in originals:
@@ -90,7 +94,18 @@ class PairResolver:
         self._graph.checks["StimulusRequest", row["stimulus_id"]] = check
         return row["stimulus_id"]
 
-
-def _recipe(spec: NoisePairs) -> Row:
-    """The parameters that shape a pair. The others only choose the originals."""
-    return spec.model_dump(exclude={"use", "images", "per_family"})
+    @cached_property
+    def _recipe(self) -> tuple[str, Row]:
+        """The method, and the parameters that shape a pair. The others only choose originals."""
+        spec = self._spec
+        shaping = spec.model_dump(include={"size", "fit", "samples", "seed"})
+        if isinstance(spec, PluginPairs):
+            here = self._arm.document, "stimuli", self._name
+            plugin = choose("stimuli", spec.function, spec.options, *here)
+            return "plugin_pairs", shaping | {"plugin": asdict(plugin)}
+        if isinstance(spec, TexturePairs):
+            model = {"scales", "orientations", "neighborhood", "iterations"}
+            shaping |= spec.model_dump(include=model)
+            shaping |= {"without": spec.left_out} if spec.without else {}
+            shaping |= {"naturalness": spec.naturalness} if spec.naturalness < 1 else {}
+        return spec.use, shaping

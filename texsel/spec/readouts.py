@@ -18,6 +18,7 @@ class Readout:
     presentation: Presentation | None  # recordings have none
     sublayers: list[Sublayer]
     layers: list[str]
+    threshold: Row | None = None
 
     def looking(self, textures: bool) -> Row:
         """The probe's part. A photograph is shown alike, whatever is done to textures."""
@@ -26,7 +27,8 @@ class Readout:
             return sublayers
         if not textures:
             shown = replace(shown, stimulus_size=None, aperture=False, equalise=False)
-        return {"presentation": shown.parameters()} | sublayers
+        raised = {"threshold": self.threshold} if self.threshold else {}
+        return {"presentation": shown.parameters()} | sublayers | raised
 
 
 def central_part(sublayer: Sublayer, share: float) -> Sublayer:

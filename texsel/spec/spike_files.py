@@ -3,7 +3,8 @@
 import csv
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
@@ -32,14 +33,37 @@ class Count(NamedTuple):
 
 def read_counts(path: Path) -> Iterator[Count]:
     """Every count in the file. A missing one is left out."""
+    with _opened(path) as file:
+        yield from _from_arrays(path) if path.suffix.lower() == ".npz" else _from_table(file, path)
+
+
+def by_name(counts: Iterable[Count], manifest: Path) -> Iterator[Count]:
+    """The counts, with each number of a `texsel synth` manifest replaced by its stimulus."""
+    with _opened(manifest) as file:
+        _, separator, columns = _header(file, manifest, ("number", "stimulus"))
+        rows = csv.DictReader(file, columns, restval="", delimiter=separator, skipinitialspace=True)
+        names: dict[str, str] = {}
+        for row in (each for each in rows if each["number"].strip()):
+            # texsel writes an apostrophe before what a spreadsheet would take for a formula.
+            name = re.sub(r"^'(?=\s*[=+\-@])", "", row["stimulus"].strip())
+            if names.setdefault(_whole(row["number"]), name) != name:
+                raise InputError(f"{manifest} gives two stimuli the number {row['number'][:40]}.")
+    for count in counts:
+        yield count._replace(stimulus=names.get(_whole(count.stimulus), count.stimulus))
+
+
+def _whole(number: str) -> str:
+    """7, 007 and 7.0 are one number."""
+    return re.sub(r"^0*([0-9]+?)([.,]0+)?$", r"\1", number.strip())
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[TextIO]:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is over {MAX_BYTES >> 30} GiB. Split it by area.")
-        if path.suffix.lower() == ".npz":
-            yield from _from_arrays(path)
-        else:
-            with path.open(encoding="utf-8-sig", newline="") as file:
-                yield from _from_table(file, path)
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            yield file
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
     except (UnicodeDecodeError, csv.Error):
@@ -51,7 +75,7 @@ def _column(cell: str) -> str:
     return _SPELLINGS.get(name, name.removesuffix("_id"))
 
 
-def _header(file: TextIO, path: Path) -> tuple[int, str, list[str]]:
+def _header(file: TextIO, path: Path, wanted: tuple[str, ...]) -> tuple[int, str, list[str]]:
     """The line that names the columns, with its separator. Titles may come before it."""
     nearest: list[str] = []
     for number, line in enumerate(islice(file, _TITLE_LINES), 1):
@@ -60,20 +84,18 @@ def _header(file: TextIO, path: Path) -> tuple[int, str, list[str]]:
                 _column(cell)
                 for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
             ]
-            found = [name for name in _COLUMNS if name in names]
-            if len(found) == len(_COLUMNS):
-                for twice in (name for name in _COLUMNS if names.count(name) > 1):
+            found = [name for name in wanted if name in names]
+            if len(found) == len(wanted):
+                for twice in (name for name in wanted if names.count(name) > 1):
                     raise InputError(f"{path}, row {number}: two columns are '{twice}'. Keep one.")
                 return number, separator, names
             nearest = max(nearest, found, key=len)
-    missing = ", ".join(name for name in _COLUMNS if name not in nearest)
-    raise InputError(
-        f"{path} has no column {missing}. Name them in one row: {', '.join(_COLUMNS)}."
-    )
+    missing = ", ".join(name for name in wanted if name not in nearest)
+    raise InputError(f"{path} has no column {missing}. Name them in one row: {', '.join(wanted)}.")
 
 
 def _from_table(file: TextIO, path: Path) -> Iterator[Count]:
-    above, separator, names = _header(file, path)
+    above, separator, names = _header(file, path, _COLUMNS)
     wanted = [names.index(name) for name in _COLUMNS]
     rows = csv.reader(file, delimiter=separator, skipinitialspace=True)
     numbers = _Numbers(separator)

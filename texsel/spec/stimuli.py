@@ -33,7 +33,7 @@ class StimulusResolver:
         if isinstance(stimuli, WhitenedPatches) and stimuli.pairs:
             return self._texture_patches(arm, name, stimuli, self.resolve(arm, stimuli.pairs))
         assert stimuli.images
-        key = stimuli, arm.experiment.images[stimuli.images]
+        key = stimuli.model_dump_json(), arm.experiment.images[stimuli.images]
         if key not in self._resolved:
             images = self._images.open(arm, stimuli.images)
             if isinstance(stimuli, Photographs):

@@ -7,12 +7,13 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from texsel.errors import suggest
+from texsel.plugins import installed
 from texsel.spec.document import Document, Location
 from texsel.spec.language import Experiment, WhitenedPatches
 from texsel.spec.model_language import DictionaryTraining, PatchTraining
 from texsel.spec.syntax import SpecError
 
-_PAIRS = "texture_pairs", "noise_pairs"
+_PAIRS = "texture_pairs", "noise_pairs", "plugin"
 _LABELLED = "labelled_photographs"
 
 
@@ -60,18 +61,17 @@ def _explain(document: Document, error: ErrorDetails) -> SpecError:
             example = {"models": "timm", "analyses": "ranking"}.get(str(location[0]), _PAIRS[0])
             message = f"'use' is missing from {where}. Add it, as in 'use: {example}'."
         case "union_tag_invalid":
-            location, hint = (
-                (*location, "use"),
-                suggest(context["tag"], _quoted(context["expected_tags"])),
-            )
-            message = f"{where} cannot use '{context['tag']}'. {hint}"
+            known = [tag for tag in _quoted(context["expected_tags"]) if tag != "plugin"]
+            hint = suggest(context["tag"], [*known, *installed(str(location[0]))])
+            location, message = (*location, "use"), f"{where} cannot use '{context['tag']}'. {hint}"
         case "literal_error":
             choices = _quoted(context["expected"])
             message = f"{where} cannot be {given!r}. {suggest(str(given), choices)}"
         case "model_type" | "model_attributes_type" | "dict_type":
             message = f"{where} must be a mapping. Write it as {{key: value}}, or indent its keys."
-        case "string_pattern_mismatch" if location[-1] == "root":
-            message = f"{given!r} cannot name a root. Use letters, digits and _."
+        case "string_pattern_mismatch" if location[-1] == "root" or location[0] == "measure":
+            kind = "root" if location[-1] == "root" else "measure"
+            message = f"{given!r} cannot name a {kind}. Use letters, digits and _."
         case "string_pattern_mismatch":
             message = f"{given!r} cannot name a layer. Use letters, digits, spaces and _.:#+/-"
         case _:
@@ -108,7 +108,9 @@ def _broken_references(experiment: Experiment) -> Iterator[tuple[Location, str]]
         uses.append((("measure", "sparseness", "stimuli"), sparseness.stimuli, ("photographs",)))
     if coding := experiment.measure.coding:
         uses.append((("measure", "coding", "stimuli"), coding.stimuli, (*_PAIRS, _LABELLED)))
-    if not (modulation or sparseness or coding):
+    for name, own in (experiment.measure.own or {}).items():
+        uses.append((("measure", "own", name, "stimuli"), own.stimuli, ("photographs", *_PAIRS)))
+    if not (modulation or sparseness or coding or experiment.measure.own):
         yield ("measure",), "Nothing is measured. Add 'modulation', 'sparseness' or 'coding'."
     lessons = {name: model.train for name, model in experiment.models.items() if model.train}
     for name, train in lessons.items():
@@ -120,7 +122,8 @@ def _broken_references(experiment: Experiment) -> Iterator[tuple[Location, str]]
         if (used := experiment.stimuli.get(name)) is None:
             yield location, f"No stimuli are named '{name}'. {suggest(name, experiment.stimuli)}"
         elif used.use not in kinds:
-            yield location, f"'{name}' is {used.use}, and this needs {' or '.join(kinds)}."
+            needed = " or ".join(kind for kind in kinds if kind != "plugin")
+            yield location, f"'{name}' is {used.use}, and this needs {needed}."
     for train in lessons.values():
         taught = experiment.stimuli[train.stimuli]
         if (

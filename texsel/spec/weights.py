@@ -22,9 +22,11 @@ from texsel.spec.model_language import (
     LibraryNetwork,
     PaperNetwork,
     Pixels,
+    PluginModel,
     Shmax,
     Training,
 )
+from texsel.spec.plugin_language import choose
 from texsel.spec.sweeps import Arm
 
 _KEYWORDS = "pretrained", "random", "trained"
@@ -47,6 +49,8 @@ class WeightsResolver:
     def __init__(self, graph: Graph, outlines: Outlines) -> None:
         self._graph, self._outlines = graph, outlines
         self._digests: dict[Path, str] = {}
+        self._networks: dict[Network, Network] = {}
+        self._built: dict[tuple[Network, int], str] = {}
 
     def resolve(self, arm: Arm, spec: Computable, lessons: Lessons | None) -> Built:
         """`lessons` is the model's training set, if it is to be trained."""
@@ -54,8 +58,10 @@ class WeightsResolver:
             return self._small(arm, spec, lessons)
         here = arm.document, "models", arm.model
         with blame(*here, "name" if isinstance(spec, LibraryNetwork) else "two_paths"):
-            network = _network(spec)
-        shown = network.presentation()
+            network = _network(arm, spec)
+        network = self._networks.setdefault(network, network)  # which knows its presentation
+        with blame(*here, "use"):
+            shown = network.presentation()
         if spec.train and spec.train.size:
             shown = replace(shown, input_size=spec.train.size)
         if weights_origin(spec) == "random":
@@ -71,6 +77,9 @@ class WeightsResolver:
         with blame(*here, "train", "stimuli"):
             if len(lessons.sizes) < 2:
                 raise InputError("Training needs at least two classes or families.")
+        with blame(*here, "train", "stop_after"):
+            if (spec.train.stop_after or 0) > spec.train.epochs:
+                raise InputError(f"The training has only {spec.train.epochs} epochs.")
         with blame(*here, "train", "penalty"):
             settings = self._settings(spec.train, network, shown) | {"seed": spec.seed}
         trained = replace(network, classes=len(lessons.sizes))
@@ -99,7 +108,7 @@ class WeightsResolver:
         row = self._graph.recipe(
             "model", network.library, network.parameters() | parameters, *inputs
         )
-        source = inputs[0] if origin in ("file", "pretrained") else None
+        source = inputs[0] if origin in ("file", "pretrained", "built") else None
         row |= {"architecture": network.name, "weights_origin": origin, "source_sha256": source}
         self._graph.add("Model", row["model_id"], row)
         return row["model_id"]
@@ -115,6 +124,8 @@ class WeightsResolver:
                     "Training starts from random weights, and cannot fine-tune these. "
                     "Remove 'weights' or 'train'."
                 )
+            if network.plugin and origin == "pretrained":
+                return Built(self._as_built(network, spec.seed), network, shown)
             path = arm.document.locate(written) if origin == "file" else network.pretrained_file()
             digest = self._digest(path, written)
             if network.variant and is_matlab_file(path):
@@ -131,6 +142,12 @@ class WeightsResolver:
 
         self._graph.checks["Model", model_id] = check
         return Built(model_id, network, shown)
+
+    def _as_built(self, network: Network, seed: int) -> str:
+        """A function may load weights from anywhere, so they are known by their bytes."""
+        if (network, seed) not in self._built:
+            self._built[network, seed] = self._graph.keep(network.built_weights(seed))
+        return self._add(network, "built", {}, self._built[network, seed])
 
     def _digest(self, path: Path, written: str) -> str:
         if path not in self._digests:
@@ -151,7 +168,8 @@ class WeightsResolver:
             for first, *_ in choose_layers(outline.traced, [name], outline.defaults).values():
                 lambdas[first] = lambdas.get(first, 0) + value
         rate, decay = _RATES[train.optimizer]
-        return train.model_dump(exclude={"stimuli", "size"}) | {
+        unsaid = {"stop_after"} if train.stop_after in (None, train.epochs) else set()
+        return train.model_dump(exclude={"stimuli", "size", *unsaid}) | {
             "learning_rate": rate if train.learning_rate is None else train.learning_rate,
             "weight_decay": decay if train.weight_decay is None else train.weight_decay,
             "penalty": [
@@ -203,7 +221,10 @@ class WeightsResolver:
         return model_id
 
 
-def _network(spec: LibraryNetwork | PaperNetwork | Shmax) -> Network:
+def _network(arm: Arm, spec: LibraryNetwork | PaperNetwork | PluginModel | Shmax) -> Network:
+    if isinstance(spec, PluginModel):
+        plugin = choose("models", spec.function, spec.options, arm.document, "models", arm.model)
+        return Network("plugin", plugin.function, spec.classes, plugin=plugin)
     if isinstance(spec, LibraryNetwork):
         return Network(spec.use, Network(spec.use, spec.name).full_name, spec.classes)
     variant = Variant(size=(spec.train and spec.train.size) or 224, two_paths=spec.two_paths)

@@ -14,6 +14,10 @@ VARIANCE_KEPT = 0.9
 _RIDGE = 1e-10  # a resampling may hold fewer distinct pairs than there are predictors
 
 
+class TooFewPairs(InputError):
+    """There are more predictors than the pairs can bear."""
+
+
 def principal_components(statistics: np.ndarray) -> np.ndarray:
     """(images, k) as the scores that cover 90% of its variance, after signed roots and z-scores."""
     roots = np.sign(statistics) * np.sqrt(np.abs(statistics))
@@ -42,7 +46,7 @@ def regress_on_groups(
     """Fit `response` (n,) on groups of predictors, each (n, k), and share R^2 among the groups."""
     predictors = sum(group.shape[1] for group in groups.values())
     if len(response) < predictors + 10 or not np.ptp(response):
-        raise InputError(
+        raise TooFewPairs(
             f"A regression on {predictors} components needs at least {predictors + 10} pairs whose "
             f"PMI varies, and there are {len(response)}. Use more pairs."
         )

@@ -2,7 +2,7 @@
 
 from numbers import Integral
 
-from texsel.errors import InputError
+from texsel.errors import InputError, suggest
 
 GROUPS = (
     "marginal",
@@ -18,6 +18,25 @@ PRECISE_ITERATIONS = 300
 MAX_SCALES = 12
 MAX_ORIENTATIONS = 16
 MAX_NEIGHBORHOOD = 21
+
+
+def expand_groups(names: list[str]) -> list[str]:
+    """In the order of `GROUPS`. `energy` and `linear` stand for all of their kind."""
+    for unknown in (name for name in names if name not in (*GROUPS, "energy", "linear")):
+        raise InputError(f"'{unknown}' is not a group of statistics. {suggest(unknown, GROUPS)}")
+    return [group for group in GROUPS if group.startswith(tuple(names))]
+
+
+def name_groups(groups: list[str]) -> str:
+    """A short name for some of `GROUPS`, such as `marginal+energy`."""
+    kinds = {kind: {g for g in GROUPS if g.startswith(kind)} for kind in ("linear", "energy")}
+    whole = {g: kind for kind, members in kinds.items() if members <= set(groups) for g in members}
+    name = "+".join(dict.fromkeys(whole.get(group, group) for group in groups))
+    return (
+        name
+        if len(name) <= 64
+        else name.replace("orientation", "orient").replace("position", "pos")
+    )
 
 
 class ImageError(InputError):

@@ -1,6 +1,6 @@
 """Pairs of stimuli made from one original: a naturalistic texture (CM) and its noise (SM)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from texsel.arrays import Array, to_numpy
 from texsel.errors import InputError
+from texsel.stimuli.batches import content_stream
 from texsel.stimuli.geometry import ImageError
 from texsel.stimuli.noise import phase_randomize
 from texsel.stimuli.synthesis import synthesize_with_errors
@@ -39,7 +40,9 @@ def texture_pairs(
         result = synthesize_with_errors(originals[source], seeds, **synthesis)
     except ImageError as error:
         raise InputError(f"{names[source[error.index]]} {error.cause}") from None
-    sm = phase_randomize(to_numpy(originals)[source], seeds)
+    # A texture that lacks some statistics may lack the original's spectrum too.
+    matched = result.images if synthesis.get("without") else originals[source]
+    sm = phase_randomize(to_numpy(matched), seeds)
     errors = {group: to_numpy(error) for group, error in result.errors.items()}
     return Pairs(to_numpy(result.images), sm, source, errors)
 
@@ -50,6 +53,22 @@ def noise_pairs(originals: np.ndarray, samples: int, seed: int) -> Pairs:
     cm = phase_randomize(originals[source], [each + _CONTROL for each in seeds])
     sm = phase_randomize(originals[source], seeds)
     return Pairs(np.asarray(cm, np.float32), np.asarray(sm, np.float32), source, {})
+
+
+def own_pairs(make: Callable[..., Any], originals: np.ndarray, samples: int, seed: int) -> Pairs:
+    """From a user's `make(original, rng)`, whose first image stands where the texture would."""
+    source, seeds = _draws(originals, samples, seed)
+    both = np.empty((2, len(source), *originals.shape[1:]), np.float32)
+    for pair, (original, own) in enumerate(zip(originals[source], seeds, strict=True)):
+        rng = content_stream(own, "plugin", original)
+        made = make(original=original.astype(np.float64), rng=rng)
+        images = [to_numpy(each) for each in made] if isinstance(made, tuple | list) else []
+        if [each.shape for each in images] != [original.shape] * 2 or not np.isfinite(images).all():
+            raise InputError(
+                f"A function for stimuli must return two finite images of shape {original.shape}."
+            )
+        both[:, pair] = images
+    return Pairs(both[0], both[1], source, {})
 
 
 def quantize_pair(cm: np.ndarray, sm: np.ndarray, bits: int) -> tuple[np.ndarray, np.ndarray]:

@@ -28,7 +28,7 @@ SUFFIXES |= {".gif", ".webp", ".jfif", ".jpe", ".iml", ".imc"}
 # Skipping these as if they were notes would silently shrink a family.
 UNREADABLE = {".heic", ".heif", ".avif", ".jp2", ".jxl", ".exr", ".dng", ".cr2", ".cr3", ".nef"}
 UNREADABLE |= {".arw", ".orf", ".raf"}
-_OUTPUT_MARKER = ".texsel-output"
+OUTPUT_MARKER = ".texsel-output"
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "__pycache__", "$RECYCLE.BIN"}
 
 
@@ -111,7 +111,7 @@ def make_output_folder(folder: Path) -> None:
     """A folder for texsel's own images, which a set that lies around it will then leave out."""
     folder.mkdir(parents=True, exist_ok=True)
     if not any(folder.iterdir()):
-        (folder / _OUTPUT_MARKER).touch()
+        (folder / OUTPUT_MARKER).touch()
 
 
 def _text(name: str) -> str:
@@ -189,7 +189,7 @@ def _collect(origin: Path, entries: Iterator[_Entry], scratch: Path, most: int) 
                 f"{MAX_FILES_IN_PLACE:,} with a 'root', and an archive at most "
                 f"{MAX_ARCHIVE_BYTES >> 30} GiB. Name a part of it."
             )
-        if entry.name.name == _OUTPUT_MARKER and entry.name.parent.name:
+        if entry.name.name == OUTPUT_MARKER and entry.name.parent.name:
             outputs.add(entry.name.parent)
         if any(_is_clutter(part) for part in entry.name.parts):
             continue

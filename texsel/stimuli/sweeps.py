@@ -139,8 +139,8 @@ class Sweeper:
         bands, parents = oriented_bands(spectra, level, level.shape), None
         if parent_level is not self.levels[-1]:
             parents = oriented_bands(spectra, parent_level, level.shape)
-        old = centred_magnitudes(bands)
-        new = self._matched_magnitudes(*old, parents, scale)
+        old = centred, means = centred_magnitudes(bands)
+        new = self._matched_magnitudes(centred, means, parents, scale)
         change = magnitude_change(bands, old, new, self.pace.magnitude_step)
         if parents is not None and "linear_scale" in self.groups:
             doubled = doubled_phase(parents)

@@ -13,6 +13,7 @@ from texsel.stimuli.analysis import Fields, analyse, rescaled, stacked
 from texsel.stimuli.batches import Seed, checked_images, checked_seeds, content_stream, in_chunks
 from texsel.stimuli.geometry import DEFAULT_ITERATIONS, ImageError, check_count, check_geometry
 from texsel.stimuli.mismatch import group_errors
+from texsel.stimuli.noise import phase_randomize
 from texsel.stimuli.pyramid import Level, build_pyramid
 from texsel.stimuli.statistics import GROUPS, TextureStatistics, check_groups
 from texsel.stimuli.sweeps import BRISK, CAUTIOUS, Pace, Sweeper, starting_noise
@@ -26,6 +27,7 @@ VISIBLE_VARIANCE = 1e-3
 DIVERGED_SHARE = 0.8
 # Without one of these the bands' variances are free, and so correlations need not converge.
 AMPLITUDE_GROUPS = {"spectral", "linear_position", "energy_position", "energy_orientation"}
+_OTHER_NOISE = 2**61  # added to a seed, so that it is not the noise of the same pair
 GPU_PIXELS = 64 * 128 * 128
 
 Job = tuple[Fields, np.random.Generator]
@@ -169,18 +171,32 @@ def synthesize_with_errors(
     orientations: int = 4,
     neighborhood: int = 7,
     iterations: int = DEFAULT_ITERATIONS,
+    without: Iterable[str] = (),
+    naturalness: float = 1,
 ) -> Synthesis:
-    """`synthesize`, with the error that remains in each group of statistics."""
+    """`synthesize`, with the error that remains in each group of statistics.
+
+    The groups `without` are not imposed. Below a `naturalness` of 1, the target lies that share of
+    the way from a spectrally matched noise's statistics to the image's.
+    """
+    if not 0 <= naturalness <= 1:
+        raise InputError(f"naturalness is {naturalness!r}. Give a number from 0 to 1.")
     pixels = checked_images(images)
     count, height, width = pixels.shape
     check_geometry(height, width, scales, orientations, neighborhood)
     seeds = checked_seeds(seed, count)
 
     def job(index: int) -> Job:
-        target = analyse(pixels[index], scales, orientations, neighborhood, np.float32)
+        model = scales, orientations, neighborhood, np.float32
+        target = analyse(pixels[index], *model)
+        if naturalness < 1:
+            (noise,) = phase_randomize(pixels[index, None], seeds[index] + _OTHER_NOISE)
+            start = analyse(noise, *model)
+            target = {n: v + naturalness * (target[n] - v) for n, v in start.items()}
         return target, content_stream(seeds[index], "synthesis", pixels[index])
 
-    return _synthesize_all(job, pixels.shape, frozenset(GROUPS), iterations, images)
+    imposed = frozenset(GROUPS) - check_groups(without)
+    return _synthesize_all(job, pixels.shape, imposed, iterations, images)
 
 
 def synthesize(

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -34,6 +35,9 @@ _METHODS = (
     "embedding",
     "samples",
     "macaque",
+    "trend",
+    "ablation",
+    "neurometric",
 )
 
 
@@ -125,8 +129,9 @@ class Finding(Computation):
 
 
 def _find(method: str, parameters: Row, layers: list[Row], families: list[Row]) -> "Findings":
-    from texsel.measures import findings, macaque, representations
+    from texsel.measures import findings, macaque, representations, series
     from texsel.models.presentation import Presentation
+    from texsel.stats.regression import TooFewPairs
 
     stimuli = (family["stimulus_arrays"].load() for family in families)
     match method:
@@ -134,8 +139,20 @@ def _find(method: str, parameters: Row, layers: list[Row], families: list[Row]) 
             first, second = map(_by_family, layers)
             return findings.ranking(first, second, **parameters)
         case "regression":
-            pair_pmi = layers[0]["stats_arrays"].load()["pair_pmi"]
+            pair_pmi = _by_pair(layers[0])
             return findings.regression(_originals(families), pair_pmi, _geometry(families))
+        case "trend":
+            pmi = np.array([layer["pmi"] for layer in layers], float)
+            return series.trend(parameters["values"], pmi, np.array(list(map(_by_family, layers))))
+        case "ablation":
+            shares = {}
+            with suppress(TooFewPairs):
+                shares = _find("regression", {}, layers, families).estimates
+            profiles = np.array(list(map(_by_family, layers)))
+            return series.ablation(parameters["without"], profiles, shares)
+        case "neurometric":
+            pair_pmi, sizes = np.array(list(map(_by_pair, layers))), [f["pairs"] for f in families]
+            return series.neurometric(parameters["values"], pair_pmi, sizes)
         case "agreement":
             pairs = ((each["cm"], each["sm"]) for each in stimuli)
             return findings.agreement(pairs, _geometry(families), **parameters)
@@ -172,6 +189,10 @@ def _layers(key: Row) -> list[Row]:
         | {"families": families[layer["input_number"]]}
         for layer in layers
     ]
+
+
+def _by_pair(layer: Row) -> np.ndarray:
+    return layer["stats_arrays"].load()["pair_pmi"]
 
 
 def _by_family(layer: Row, figure: str = "family_pmi") -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any
 from texsel.db.guards import Manual, Part
 from texsel.tables.base import Computation, Row, Run, at_our_version, schema, store  # noqa: F401
 from texsel.tables.measures import Measurement, ModulationIndex, Sparseness
-from texsel.tables.models import Layer, Readout  # noqa: F401
+from texsel.tables.models import Layer, Readout
 from texsel.tables.responses import Probe, UnitResponse
 from texsel.tables.stimuli import StimulusSet, TextureFamily  # noqa: F401
 
@@ -33,7 +33,7 @@ class StatsRequest(Manual):
 def _members(key: Row) -> dict[str, list[str]]:
     """The sublayers of this layer, and of the two layers that it is tested against."""
     depth = (Layer & key).fetch1("depth")
-    readout = Layer.proj("depth") * Layer.Sublayer & {"readout_id": key["readout_id"]}
+    readout = Layer.proj("depth") * Layer.Sublayer & {n: key[n] for n in Readout.primary_key}
     depths = {"this": depth} | ({"previous": depth - 1, "first": 1} if depth > 1 else {})
     return {
         role: list((readout & {"depth": at}).to_arrays("sublayer", order_by="sublayer_order"))
@@ -47,9 +47,34 @@ def _measured(table: Any, inputs: Any, names: list[str]) -> list[Row]:
     return [rows[name][f"{table.method}_arrays"].load() for name in names if rows]
 
 
-def _units(sublayers: list[Row], signed: set[str]) -> int:
-    sizes = {each["sublayer"]: prod(map(int, each["shape"].split("x"))) for each in sublayers}
-    return sum(sizes.values()) + sum(sizes[name] for name in signed)
+def _elements(key: Row) -> dict[str, int]:
+    sublayers = (Layer.Sublayer & key).to_dicts()
+    return {each["sublayer"]: prod(map(int, each["shape"].split("x"))) for each in sublayers}
+
+
+def _responses(asked: Row, names: list[str]) -> list[Row]:
+    shown = UnitResponse.Sublayer & {name: asked[name] for name in ("model_id", "probe_id")}
+    rows = {row["sublayer"]: row for row in shown.to_dicts()}
+    return [rows[name] for name in names]
+
+
+def _own(inputs: Any, names: list[str], elements: dict[str, int]) -> list[Row]:
+    """The rows of `LayerStats.Figure`."""
+    from texsel.measures.own import own_figures, pooled_sample
+    from texsel.plugins import Plugin
+
+    rows = []
+    for asked in (Measurement & inputs & {"measurement_method": "own"}).to_dicts():
+        parameters, shown = asked["measurement_parameters"], _responses(asked, names)
+        samples = [each["response_arrays"].load()["sample"] for each in shown]
+        units = [elements[each["sublayer"]] * (1 + each["signed_response"]) for each in shown]
+        measure = Plugin(**parameters["plugin"]).bound()
+        figures = own_figures(measure, parameters["name"], pooled_sample(samples, units, 0))
+        rows += [
+            {"figure": name, "figure_value": value, "figure_probe": asked["probe_id"]}
+            for name, value in figures.items()
+        ]
+    return rows
 
 
 def _coding(inputs: Any, names: list[str]) -> list[Row]:
@@ -59,9 +84,8 @@ def _coding(inputs: Any, names: list[str]) -> list[Row]:
 
     rows = []
     for asked in (Measurement & inputs & {"measurement_method": "coding"}).to_dicts():
-        shown = (UnitResponse.Sublayer & {"probe_id": asked["probe_id"]}).to_dicts()
-        stored = {row["sublayer"]: row["response_arrays"] for row in shown}
-        sublayers = [TrialResponses(**stored[name].load()) for name in names]
+        shown = _responses(asked, names)
+        sublayers = [TrialResponses(**each["response_arrays"].load()) for each in shown]
         figures, arrays = measure_coding(sublayers, **asked["measurement_parameters"])
         rows.append(
             figures
@@ -132,8 +156,18 @@ class LayerStats(Computation):
         coding_arrays              : <texsel_arrays>  # hit rates by comparison; some responses
         """
 
+    class Figure(Part):
+        definition = """
+        # From a measure of the user's own
+        -> master
+        figure              : varchar(120)
+        ---
+        -> UnitResponse.proj(figure_probe='probe_id')
+        figure_value = null : float64
+        """
+
     def ready(self) -> Any:
-        coded = Measurement & at_our_version("measurement", "coding") & UnitResponse.proj()
+        coded = Measurement & at_our_version("measurement", "coding", "own") & UnitResponse.proj()
         waiting = StatsRequest.Input - ModulationIndex.proj() - Sparseness.proj() - coded.proj()
         ready = (StatsRequest & at_our_version("stats", "layer_stats")) - waiting
         return ready.proj() * Layer.proj()
@@ -159,7 +193,7 @@ class LayerStats(Computation):
         }
         sparse = [sublayers.Sparseness(**s) for s in _measured(Sparseness, inputs, members["this"])]
         summary = summarize_layer(indices.pop("this"), sparse, indices, **parameters)
-        modulated = Probe & inputs & {"probe_method": "pair_responses"}
+        modulated = Probe & (Measurement & inputs & {"measurement_method": "modulation"})
         families = sorted((StimulusSet.Family & modulated).to_arrays("family_id"))
         rows = [
             {"family_id": family} | {name: each[i] for name, each in summary.families.items()}
@@ -167,10 +201,12 @@ class LayerStats(Computation):
         ]
         read = UnitResponse.Sublayer & inputs & [{"sublayer": name} for name in members["this"]]
         signed = set((read & {"signed_response": True}).to_arrays("sublayer"))
+        elements = _elements(key)
         master = {
-            "units": _units((Layer.Sublayer & key).to_dicts(), signed),
+            "units": sum(elements.values()) + sum(elements[name] for name in signed),
             "signed_layer": bool(signed),
             "stats_arrays": store().put_arrays(summary.arrays),
         }
         parts = {"Family": rows, "Coding": _coding(inputs, members["this"])}
+        parts["Figure"] = _own(inputs, members["this"], elements)
         return master | summary.figures | sources, parts

@@ -9,7 +9,7 @@ from texsel.tables.stimuli import StimulusSet  # noqa: F401
 if TYPE_CHECKING:
     from texsel.models.networks import Network
 
-MODEL_METHODS = "timm", "torchvision", "paper", "ladder_vae", "pixels", "recordings"
+MODEL_METHODS = "timm", "torchvision", "paper", "ladder_vae", "pixels", "recordings", "plugin"
 
 
 @schema

@@ -100,17 +100,23 @@ class UnitResponse(Computation):
 def _computed(
     probe: Row, model: Row, families: list[Row], advance: Callable[[int], object]
 ) -> "Results":
-    from texsel.measures.probing import Pass
+    from texsel.measures import thresholds
+    from texsel.measures.probing import Pass, as_sublayers
     from texsel.measures.trials import show_classes, show_textures
 
     parameters, shown = probe["probe_parameters"], {"stimulus_set_id": probe["stimulus_set_id"]}
     forward = Pass.of(load_model(model), parameters, advance)
+    if raised := parameters.get("threshold"):
+        photographs = _photographs(raised["stimulus_set_id"])[: thresholds.PHOTOGRAPHS]
+        files = list(map(read_image, photographs))
+        sublayers = as_sublayers(raised["sublayers"])
+        thresholds.set_thresholds(forward, sublayers, raised["non_firing"], files)
     loaded = (family["stimulus_arrays"].load() for family in families)
     sizes = [family["pairs"] for family in families]
     if probe["probe_method"] == "pair_responses":
         return forward.pairs(((each["cm"], each["sm"]) for each in loaded), sizes)
     if probe["probe_method"] == "photograph_responses":
-        photographs = (Image & (StimulusSet.Photograph & shown)).to_dicts(order_by="image_id")
+        photographs = _photographs(**shown)
         return forward.photographs(map(read_image, photographs), len(photographs))
     trials = parameters["trials"], parameters["seed"]
     if families:
@@ -119,6 +125,11 @@ def _computed(
     examples = (Image * StimulusSet.Example & shown).to_dicts(order_by=("label", "image_id"))
     sizes = list(Counter(each["label"] for each in examples).values())
     return show_classes(forward, map(read_image, examples), sizes, *trials)
+
+
+def _photographs(stimulus_set_id: str) -> list[Row]:
+    members = StimulusSet.Photograph & {"stimulus_set_id": stimulus_set_id}
+    return (Image & members).to_dicts(order_by="image_id")
 
 
 def _recorded(probe: Row, model: Row, families: list[Row]) -> "Results":

@@ -131,7 +131,9 @@ class Stimulus(Computation):
         """
 
     def ready(self) -> Any:
-        return StimulusRequest & at_our_version("stimulus", "texture_pairs", "noise_pairs")
+        return StimulusRequest & at_our_version(
+            "stimulus", "texture_pairs", "noise_pairs", "plugin_pairs"
+        )
 
     def uses_gpu(self, key: Row) -> bool:
         return bool(StimulusRequest & key & {"stimulus_method": "texture_pairs"})
@@ -142,7 +144,8 @@ class Stimulus(Computation):
     def make_compute(self, key: Row, request: Row) -> tuple[Row, Row]:
         import torch
 
-        from texsel.stimuli.pairs import noise_pairs, texture_pairs
+        from texsel.plugins import Plugin
+        from texsel.stimuli.pairs import noise_pairs, own_pairs, texture_pairs
 
         originals, names = read_originals(request)
         options = {
@@ -150,6 +153,8 @@ class Stimulus(Computation):
         }
         if request["stimulus_method"] == "noise_pairs":
             pairs = noise_pairs(originals, **options)
+        elif request["stimulus_method"] == "plugin_pairs":
+            pairs = own_pairs(Plugin(**options.pop("plugin")).bound(), originals, **options)
         else:
             placed = torch.from_numpy(originals).to(devices.best_device())
             pairs = texture_pairs(placed, names, **options)

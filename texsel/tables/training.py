@@ -1,6 +1,7 @@
 """Training: supervised, variational, or one stage of SHMAX."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,8 @@ import numpy as np
 from texsel import progress
 from texsel.db.guards import Part
 from texsel.db.roots import Root
+from texsel.db.store import Note
+from texsel.digests import content_id
 from texsel.tables.base import Computation, Row, Run, at_our_version, schema, store  # noqa: F401
 from texsel.tables.models import MODEL_METHODS, Model, network_of
 from texsel.tables.stimuli import (
@@ -71,6 +74,15 @@ def _photographs(taught: Row) -> tuple[list[Row], Callable[[Row], tuple[bytes, s
         root = Root.open(store(), **key)
         return sorted(root.members, key=itemgetter("image_id", "label")), root.read
     return (Image * part).to_dicts(order_by="KEY"), read_image
+
+
+def _milestone(lesson: Row, inputs: list[str], epoch: int) -> Note:
+    """The state after an epoch, under a name that every training of the same schedule shares."""
+    parameters = lesson["lesson_parameters"]
+    whole = parameters | {"settings": parameters["settings"] | {"stop_after": None}}
+    network = [lesson[f"model_{each}"] for each in ("method", "version", "parameters")]
+    name = content_id(network, lesson["lesson_version"], whole, lesson["training_set_id"], epoch)
+    return store().checkpoint(name, *inputs)
 
 
 @schema
@@ -161,13 +173,14 @@ class Training(Computation):
         examples = _examples(lesson, families)
         settings, taught = lesson["lesson_parameters"]["settings"], len(examples.for_training)
         model = network_of(lesson).random(settings["seed"])
-        with progress.bar(
-            f"Training {lesson['architecture']}", settings["epochs"] * taught, "image"
-        ) as bar:
+        images = settings.get("stop_after", settings["epochs"]) * taught
+        with progress.bar(f"Training {lesson['architecture']}", images, "image") as bar:
             if lesson["lesson_method"] != "dictionary":
-                inputs = (family["stimulus_arrays"].sha256 for family in families)
+                inputs = [family["stimulus_arrays"].sha256 for family in families]
                 checkpoint = store().checkpoint(key["model_id"], *inputs)
-                curve = train_by_epochs(model, examples, settings, checkpoint, bar.update)
+                milestone = partial(_milestone, lesson, inputs)
+                steps = checkpoint, bar.update, milestone
+                curve = train_by_epochs(model, examples, settings, *steps)
             else:
                 below = store().read_bytes(base, "The stage below") if base else None
                 curve = train_stage(model, examples, settings, below, bar.update)
@@ -175,8 +188,8 @@ class Training(Computation):
             "trained_sha256": store().put_bytes(weights_bytes(model)),
             "training_images": taught,
             "held_out_images": len(examples.labels) - taught,
-            "top1": curve[-1].get("held_out_top1"),
-            "top5": curve[-1].get("held_out_top5"),
+            "top1": curve[-1].get("held_out_top1") if curve else None,
+            "top5": curve[-1].get("held_out_top5") if curve else None,
         }
         epochs = [{"epoch": number} | row for number, row in enumerate(curve, 1)]
         parts = {"Epoch": epochs, "Shown": stimulus_keys(families)}

@@ -39,6 +39,11 @@ FROM {_ARMS}
 JOIN {{lab}}.__layer_stats__family s ON {_OF_THE_LAYER}
 JOIN {{lab}}.experiment__family f
   ON f.experiment_id = e.experiment_id AND f.revision = e.revision AND f.family_id = s.family_id""",
+    "own_stats": f"""SELECT e.owner, e.experiment, e.revision, a.model, a.arm, a.arm_number,
+  a.model_id, l.layer, l.depth, s.figure, s.figure_value AS value
+FROM {_ARMS}
+{_LAYERS}
+JOIN {{lab}}.__layer_stats__figure s ON {_OF_THE_LAYER}""",
     # Models that share an arm share its row, so a join on the arm never doubles a result.
     "factors": f"""SELECT DISTINCT e.owner, e.experiment, e.revision, a.arm,
   f.factor, f.value, f.number
