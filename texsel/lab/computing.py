@@ -1,6 +1,5 @@
 """Computing whatever is missing, in order."""
 
-import math
 import sys
 import time
 from typing import Any
@@ -13,7 +12,7 @@ from texsel.errors import TexselError
 from texsel.lab.opening import ensure_connected
 from texsel.lab.planning import Plan
 from texsel.lab.scope import find_experiment, latest_revisions, needed_by
-from texsel.tables import Model, Training
+from texsel.tables import Model
 from texsel.tables.base import Row, store
 
 _POLL_SECONDS = 0.1
@@ -82,7 +81,8 @@ class _Queue:
         """The jobs that are ready and nobody's. One stage of a model makes the next one ready."""
         keys = (self.table.key_source & self._missing).keys(order_by="KEY")
         given_up = {*self._failed, *map(self._id, self.table.given_up() if keys else ())}
-        ready = {self._id(key): key for key in keys if self._id(key) not in given_up}
+        hopeful = [key for key in keys if self._id(key) not in given_up]
+        ready = {self._id(key): key for key in self.table.due(hopeful)} if hopeful else {}
         reserved = self.table.jobs.reserved.keys() if ready else []
         contested = [key for key in reserved + self._passed if self._id(key) in ready]
         self.table.take_back(contested)
@@ -127,19 +127,10 @@ class _Queue:
 
 
 def _by_lineage(keys: list[Row]) -> list[Row]:
-    """Models that share their lower stages run in a row, while those stages are remembered.
-
-    A training that stops early comes before those that can go on from it.
-    """
+    """Models that share their lower stages run in a row, while those stages are remembered."""
     if not keys or "model_id" not in keys[0]:
         return keys
     bases: dict[str, list[str]] = {}
     for row in Model.Base.to_dicts(order_by="base_depth"):
         bases.setdefault(row["model_id"], []).append(row["base_id"])
-    lessons = (Model.Lesson - Training.proj()).proj("lesson_parameters").to_dicts()
-    settings = {row["model_id"]: row["lesson_parameters"]["settings"] for row in lessons}
-
-    def place(model_id: str) -> tuple[list[str], float]:
-        return bases.get(model_id, []), settings.get(model_id, {}).get("stop_after", math.inf)
-
-    return sorted(keys, key=lambda key: place(key["model_id"]))
+    return sorted(keys, key=lambda key: (bases.get(key["model_id"], []), key["model_id"]))

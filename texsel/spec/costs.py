@@ -8,6 +8,7 @@ from math import prod
 from typing import NamedTuple
 
 from texsel.spec.graph import Graph, Row
+from texsel.spec.schedules import by_schedule, last_epoch
 
 _OPERATIONS = 1.8e11  # floating-point ones in a second
 _SWEEP = 1.5e-7  # seconds for one pixel in one iteration of synthesis
@@ -37,8 +38,13 @@ def job_costs(graph: Graph) -> dict[str, dict[str, Cost]]:
     return {
         "Stimulus": {name: _stimulus(row) for name, row in rows["StimulusRequest"].items()},
         "Training": {
-            name: _training(graph, row, *efforts.get(name, (0, 0)))
-            for name, row in rows["Model.Lesson"].items()
+            (name := lesson["model_id"]): _training(
+                graph, lesson, last_epoch(lesson) - begun, *efforts.get(name, (0, 0))
+            )
+            for lessons in by_schedule(
+                rows["Model"][n] | r for n, r in rows["Model.Lesson"].items()
+            )
+            for lesson, begun in zip(lessons, [0, *map(last_epoch, lessons)], strict=False)
         },
         "Weights": {
             (name := row["model_id"]): _weights(rows["Model"][name], efforts.get(name, (0, 0))[0])
@@ -66,15 +72,11 @@ def _size(graph: Graph, stimulus_set_id: str) -> int:
     return row["stimulus_set_parameters"].get("count", row["set_size"])
 
 
-def _training(graph: Graph, lesson: Row, parameters: int, per_pixel: float) -> Cost:
-    settings, shown = (lesson["lesson_parameters"][name] for name in ("settings", "presentation"))
-    images = _size(graph, lesson["training_set_id"]) * settings.get(
-        "stop_after", settings["epochs"]
-    )
+def _training(graph: Graph, lesson: Row, epochs: int, parameters: int, per_pixel: float) -> Cost:
+    shown = lesson["lesson_parameters"]["presentation"]
     each = 3 * per_pixel * shown["input_size"] ** 2 / _OPERATIONS
-    return Cost(
-        _JOB + images * (each + (1e-5 if shown.get("patches") else _DECODING)), 4 * parameters
-    )
+    each += 1e-5 if shown.get("patches") else _DECODING
+    return Cost(_JOB + epochs * _size(graph, lesson["training_set_id"]) * each, 4 * parameters)
 
 
 def _weights(model: Row, parameters: int) -> Cost:

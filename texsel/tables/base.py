@@ -88,6 +88,10 @@ class Computation(jobs.Computed):
     def key_source(self) -> Any:
         return self.ready().proj()  # keys alone, so that any request table can restrict them
 
+    def due(self, keys: list[Row]) -> list[Row]:
+        """Of the jobs that are ready, those that would gain nothing by waiting for the others."""
+        return keys
+
     def uses_gpu(self, key: Row) -> bool:
         """If there is one."""
         return False

@@ -12,6 +12,7 @@ from texsel.db.guards import Part
 from texsel.db.roots import Root
 from texsel.db.store import Note
 from texsel.digests import content_id
+from texsel.spec.schedules import by_schedule, last_epoch, schedule_id
 from texsel.tables.base import Computation, Row, Run, at_our_version, schema, store  # noqa: F401
 from texsel.tables.models import MODEL_METHODS, Model, network_of
 from texsel.tables.stimuli import (
@@ -78,11 +79,7 @@ def _photographs(taught: Row) -> tuple[list[Row], Callable[[Row], tuple[bytes, s
 
 def _milestone(lesson: Row, inputs: list[str], epoch: int) -> Note:
     """The state after an epoch, under a name that every training of the same schedule shares."""
-    parameters = lesson["lesson_parameters"]
-    whole = parameters | {"settings": parameters["settings"] | {"stop_after": None}}
-    network = [lesson[f"model_{each}"] for each in ("method", "version", "parameters")]
-    name = content_id(network, lesson["lesson_version"], whole, lesson["training_set_id"], epoch)
-    return store().checkpoint(name, *inputs)
+    return store().checkpoint(content_id(schedule_id(lesson), epoch), *inputs)
 
 
 @schema
@@ -142,6 +139,13 @@ class Training(Computation):
         untrained = Model.Base - self.proj(base_id="model_id")
         return (Model & at_our_version("model", *MODEL_METHODS) & (lessons - unmade)) - untrained
 
+    def due(self, keys: list[Row]) -> list[Row]:
+        """A training waits for a shorter one of its schedule, from which it can go on."""
+        ready = {key["model_id"] for key in keys}
+        lessons = (Model * Model.Lesson - self.proj()).to_dicts()
+        schedules = by_schedule(each for each in lessons if each["model_id"] in ready)
+        return [{"model_id": shortest["model_id"]} for shortest, *_ in schedules]
+
     def populate(self, *restrictions: Any, **options: Any) -> dict[str, Any]:
         """A finished stage makes the one above it ready, so go on until none is."""
         total = last = super().populate(*restrictions, **options)
@@ -173,7 +177,7 @@ class Training(Computation):
         examples = _examples(lesson, families)
         settings, taught = lesson["lesson_parameters"]["settings"], len(examples.for_training)
         model = network_of(lesson).random(settings["seed"])
-        images = settings.get("stop_after", settings["epochs"]) * taught
+        images = last_epoch(lesson) * taught
         with progress.bar(f"Training {lesson['architecture']}", images, "image") as bar:
             if lesson["lesson_method"] != "dictionary":
                 inputs = [family["stimulus_arrays"].sha256 for family in families]
