@@ -4,6 +4,7 @@ import os
 import shutil
 import time
 
+import psutil
 import psycopg2
 import pytest
 
@@ -57,6 +58,18 @@ def test_slurm_gets_an_array_and_no_password(lab, folder, cli, monkeypatch):
         cli("work", "--sbatch", "comment=a\nrm x")
     with pytest.raises(SystemExit, match="Slurm needs a lab server"):
         cli("work", "--slurm", "--lab", folder / "embedded")
+
+
+@pytest.mark.parametrize("new_lab", ["postgresql"], indirect=True)
+def test_ending_the_command_ends_its_workers(lab, folder):
+    texsel.submit(write_experiment(folder, stimuli__pairs__iterations=100_000))
+    with python(CLI, "work", "-n", 2) as command:
+        while len(pids := [job["pid"] for job in texsel.status().jobs]) < 2:
+            assert command.poll() is None
+            time.sleep(0.5)
+        command.terminate()
+        assert command.wait(20) == 143
+    assert not any(map(psutil.pid_exists, pids)) and not tables.Stimulus.jobs
 
 
 def test_an_embedded_server_can_stay_for_other_programs(cli, tmp_path):

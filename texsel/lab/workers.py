@@ -50,10 +50,12 @@ def work_here(count: int, experiment: str | None = None) -> int:
                 process = fresh.Process(target=_work, args=(number, experiment, theirs))
                 process.start()
             workers.append((process, ours))
-        outcomes = [_outcome(*worker) for worker in workers]
-    finally:
+        outcomes = [_outcome(pipe) for _, pipe in workers]
+    except BaseException:
         for process, _ in workers:
             process.terminate()
+        raise
+    finally:
         for process, _ in workers:
             process.join()
     failures = [each for each in outcomes if isinstance(each, str)]
@@ -64,13 +66,11 @@ def work_here(count: int, experiment: str | None = None) -> int:
     return sum(each for each in outcomes if isinstance(each, int))
 
 
-def _outcome(process: Any, pipe: Connection) -> int | str:
+def _outcome(pipe: Connection) -> int | str:
     try:
         return pipe.recv()
     except EOFError:
         return "A worker was killed, perhaps for want of memory. Run again, with fewer workers."
-    finally:
-        process.join()
 
 
 def _work(number: int, experiment: str | None, pipe: Connection) -> None:
