@@ -49,7 +49,7 @@ def measure_model(
     scale. The other arguments are the experiment keys of the same names. Nothing is stored.
     """
     check_count("samples", samples, 1)
-    own = ready(copy.deepcopy(model).cpu().float())
+    own = copy.deepcopy(model).cpu().float()
     shown = presentation_of(own)
     shown = replace(shown, input_size=input_size or shown.input_size)
     outline = outline_of(own, shown)
@@ -58,12 +58,16 @@ def measure_model(
     if not chosen:
         raise InputError("This model has no obvious stages. Name some with 'layers'.")
     read = dict.fromkeys(each for members in chosen.values() for each in members)
-    probe = {"sublayers": list(map(asdict, read)), "presentation": shown.parameters()}
+    probe: dict[str, Any] = {
+        "sublayers": list(map(asdict, read)),
+        "presentation": shown.parameters(),
+    }
+    probe |= {"sample_units": SAMPLE_UNITS, "seed": 0}
     files = _photographs(photographs) if photographs else []
     families = _pairs(textures, size, per_family, samples, seed)
     sizes = [len(each.cm) for each in families]
     with progress.bar("Responses", 2 * sum(sizes) + len(files), "image") as bar:
-        forward = Pass.of(own, probe | {"sample_units": SAMPLE_UNITS, "seed": 0}, bar.update)
+        forward = Pass.of(ready(own, shown), probe, bar.update)
         modulation = {
             name: sublayers.measure_modulation(PairResponses(**sums), _SHUFFLES, 0)
             for name, _, sums in forward.pairs(((each.cm, each.sm) for each in families), sizes)

@@ -4,7 +4,7 @@ images:
 models:
   ResNet-18: {use: timm, name: resnet18.a1_in1k}
 stimuli:
-  pairs: {use: texture_pairs, images: uiuc, per_family: 8, without: $group}
+  pairs: {use: texture_pairs, images: uiuc, per_family: 8, without: $group, noise_from: synthesis}
 sweep:
   group: [[], marginal, spectral, linear_position, linear_scale,
           energy_position, energy_orientation, energy_scale, energy]

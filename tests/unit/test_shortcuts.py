@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+import timm
 import torch
 from torch import nn
 
-from tests.samples import output, python, write_experiment
+import texsel
+from tests.samples import output, python, tile, write_experiment
 from texsel.measures.probing import Pass
 from texsel.models import Network, read, trace
 from texsel.models.folding import fold_norms
@@ -76,3 +78,30 @@ with resolve(pathlib.Path(sys.argv[1])) as requests:
     file, cache = write_experiment(folder), str(tmp_path / "cache")
     first, second = (output(python(code, file, TEXSEL_CACHE=cache)) for _ in range(2))
     assert first.endswith("True\n") and second == first.replace("True", "False")
+
+
+class Viewer(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv, self.norm, self.top = nn.Conv2d(3, 4, 5, 4), nn.BatchNorm2d(4), nn.Linear(196, 9)
+
+    def forward(self, x):
+        return self.top(self.norm(self.conv(x)).view(len(x), -1))
+
+
+@pytest.mark.parametrize(
+    ("build", "layer", "size"),
+    [(Viewer, "top", 32), (lambda: timm.create_model("test_vit3"), "attn_pool", 160)],
+)
+def test_a_module_that_the_shortcuts_do_not_suit_is_measured(build, layer, size):
+    textures = {"brick": tile("brick", 0, 64)[None]}
+    table = texsel.measure_model(build(), textures, layers=layer, input_size=size)
+    assert list(table["layer"]) == [layer] and table["pmi"].between(-1, 1).all()
+
+
+def test_a_threshold_shrinks_both_signs():
+    model = nn.Sequential(nn.Identity())
+    (sublayer,), seen = trace(model, (2,)), []
+    values, levels = torch.tensor([[-3.0, 0.5], [0.5, 3]]), torch.tensor([1.0, 2])
+    read(model, values, [sublayer], lambda _, each: seen.append(each), {sublayer: levels})
+    assert seen[0].tolist() == [[-2, 0], [0, 1]]

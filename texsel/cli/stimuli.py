@@ -38,6 +38,9 @@ def synth(
     precise: Annotated[bool, Option("--precise", help="300 iterations.")] = False,
     without: Annotated[list[str] | None, Option(help="A group of statistics to leave out.")] = None,
     naturalness: Annotated[float, Option(min=0, max=1, help="From noise to texture.")] = 1,
+    noise_from: Annotated[
+        Literal["original", "synthesis"] | None, Option(help="Its spectrum.")
+    ] = None,
     contrast: Annotated[float | None, Option(help="For a screen: RMS, such as 0.2.")] = None,
     mean: Annotated[float | None, Option(help="A share of white. Default: 0.5.")] = None,
     aperture: Annotated[bool, Option("--aperture", help="A disc with a soft edge.")] = False,
@@ -72,6 +75,7 @@ def synth(
         display=None if contrast is None else Display(contrast, **screen),
         without=expand_groups(without or []),
         naturalness=naturalness,
+        noise_from=noise_from or ("synthesis" if without or naturalness < 1 else "original"),
         scales=scales,
         orientations=orientations,
         neighborhood=neighborhood,

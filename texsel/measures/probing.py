@@ -22,7 +22,7 @@ from texsel.models.stack_modules import Stack
 from texsel.seeding import stream
 
 # Values in the widest sublayer, and images. On a CPU, larger batches leave the cache.
-_BATCH, _GPU_BATCH = (2**23, 32), (2**27, 256)
+_BATCH, _GPU_BATCH = (2**23, 32), (2**26, 256)
 
 Results = Iterator[tuple[str, bool, dict[str, np.ndarray]]]
 """Each sublayer's name, whether it was signed, and the arrays that remain of its responses."""

@@ -4,6 +4,7 @@ Intervals are over texture families.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -48,7 +49,8 @@ def trend(values: Sequence[float], pmi: np.ndarray, family_pmi: np.ndarray) -> F
     if defined.size:
         curves = _weights(defined.shape[1]) @ defined.T
         middle = _with_interval(np.array([half_way(np.array(values), each) for each in curves]))
-    estimates = {"change": _difference(family_pmi[-1], family_pmi[0]), "half_way": middle}
+    change = _difference(family_pmi[-1], family_pmi[0])
+    estimates = {"change": change, "half_way": middle if change.p < 0.05 else Estimate(np.nan)}
     return Findings(estimates, {"pmi": np.array([values, pmi], float)})
 
 
@@ -58,7 +60,9 @@ def ablation(
     """`family_pmi` has the whole textures in its first row, and then each ablation."""
     whole, *ablated = family_pmi
     drops = {name: _difference(whole, each) for name, each in zip(without, ablated, strict=True)}
-    shares = {f"{name}_share": regression[name] for name in GROUPS if name in regression}
+    shares = {
+        f"{name}_share": regression[name] for name in (*GROUPS, "energy") if name in regression
+    }
     return Findings(drops | {"whole": _difference(whole, 0 * whole)} | shares)
 
 
@@ -81,8 +85,16 @@ def neurometric(values: Sequence[float], pair_pmi: np.ndarray, sizes: Sequence[i
     right, wrong = weights @ hits, weights @ (np.array(sizes)[:, None] - hits)
     best = (right @ np.log(chance) + wrong @ np.log(1 - chance)).argmax(axis=1)
     thresholds = scale[best] * (-np.log(2 - 2 * CRITERION)) ** (1 / slope[best])
+    # Outside the levels that were shown, a threshold is only known to be outside.
+    least = levels[levels > 0].min()
+    censored = np.select(
+        [thresholds < least, thresholds > levels.max()], [-np.inf, np.inf], thresholds
+    )
+    threshold = _with_interval(censored)
+    if np.quantile(censored[1:], 0.975, method="nearest") < least:
+        threshold = replace(threshold, high=least)
     estimates = {
-        "threshold": _with_interval(np.where(thresholds <= levels.max(), thresholds, np.inf)),
+        "threshold": threshold,
         "correct": _with_interval(right[:, -1] / (right + wrong)[:, -1]),
     }
     fine = np.linspace(0, levels.max(), 101)

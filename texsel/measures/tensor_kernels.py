@@ -9,6 +9,8 @@ from torch import Tensor
 
 from texsel.arrays import to_numpy
 
+_DOUBLES_AT_ONCE = 2**24
+
 
 def _negativity(responses: Tensor) -> float:
     return float((responses - responses.abs()).sum())
@@ -35,10 +37,12 @@ def _add_images(
     image_sum: np.ndarray,
     image_square_sum: np.ndarray,
 ) -> float:
-    rates = (sign * responses).clamp(min=0).double()
-    deviations = rates - origin
-    powers += torch.stack([deviations.pow(k).sum(dim=0) for k in (1, 2, 3, 4)])
-    active_count += (rates > 0).sum(dim=0, dtype=active_count.dtype)
-    image_sum[: len(rates)] += to_numpy(rates.sum(dim=1))
-    image_square_sum[: len(rates)] += to_numpy(rates.square().sum(dim=1))
+    step = max(_DOUBLES_AT_ONCE // responses.shape[1], 1)
+    for start in range(0, len(responses), step):
+        rates = (sign * responses[start : start + step]).clamp(min=0).double()
+        deviations = rates - origin
+        powers += torch.stack([deviations.pow(k).sum(dim=0) for k in (1, 2, 3, 4)])
+        active_count += (rates > 0).sum(dim=0, dtype=active_count.dtype)
+        image_sum[start:][: len(rates)] += to_numpy(rates.sum(dim=1))
+        image_square_sum[start:][: len(rates)] += to_numpy(rates.square().sum(dim=1))
     return _negativity(responses)

@@ -1,6 +1,7 @@
 """Raising a layer's thresholds until it has a chosen sparseness, with no training."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -23,9 +24,13 @@ def set_thresholds(
     """
     step = forward.batch_size
     batches = [files[start : start + step] for start in range(0, len(files), step)]
-    images = list(map(forward.presentation.photographs, batches))
+    images = list(
+        map(replace(forward.presentation, aperture=False, equalise=False).photographs, batches)
+    )
     for sublayer in sublayers:
-        levels = np.quantile(_responses(forward, sublayer, images), non_firing, 0, method="lower")
+        levels = np.quantile(
+            abs(_responses(forward, sublayer, images)), non_firing, 0, method="lower"
+        )
         forward.thresholds[sublayer] = torch.from_numpy(levels).to(forward.device)
 
 

@@ -109,14 +109,15 @@ def read(
 
     The array is the network's own buffer, which a later in-place step may overwrite. Reduce or
     copy it before returning. On a GPU it is a tensor. A sublayer with `thresholds`, one for each
-    channel, passes on only what exceeds them.
+    channel, passes on only what exceeds them, in either direction.
     """
     waiting = {(each.module, each.call, each.item): each for each in sublayers}
     raised = {(s.module, s.call, s.item): levels for s, levels in (thresholds or {}).items()}
 
     def deliver(module: str, call: int, item: int, tensor: Tensor) -> None:
         if (module, call, item) in raised:
-            tensor.sub_(raised[module, call, item]).clamp_(min=0)
+            levels = raised[module, call, item].to(tensor.dtype)
+            tensor.sub_(tensor.clamp(-levels, levels))
         if sublayer := waiting.pop((module, call, item), None):
             responses = _middle(tensor, sublayer.shape).reshape(len(images), sublayer.units)
             consume(sublayer, for_kernels(responses.float().contiguous()))

@@ -9,6 +9,7 @@ from texsel.errors import InputError
 from texsel.models import libraries, matconvnet
 from texsel.models.downloads import is_matlab_file
 from texsel.models.networks import Network, Published
+from texsel.models.presentation import Presentation
 from texsel.models.stacks import Variant
 from texsel.models.weight_files import read_state, weights_bytes
 
@@ -37,6 +38,9 @@ class Builder:
     def _initialise(self) -> nn.Module:
         return self._source.initialise(self._name, self._network.classes)
 
+    def _ready(self, model: nn.Module) -> nn.Module:
+        return ready(model, libraries.presentation_of(model) if self._network.plugin else None)
+
     def outline(self) -> nn.Module:
         with torch.random.fork_rng(devices=[]):
             return self._initialise()
@@ -52,7 +56,7 @@ class Builder:
         for module in model.modules():
             if isinstance(module, _NORMS) and module.weight is not None and not module.weight.any():
                 nn.init.ones_(module.weight)
-        return ready(model)
+        return self._ready(model)
 
     def built_weights(self, seed: int) -> bytes:
         assert isinstance(self._source, libraries.Plugged)
@@ -71,7 +75,7 @@ class Builder:
             state = read_state(path, shown)
         try:
             if published and self._network.classes is None:
-                return ready(self._source.restore(self._name, state))
+                return self._ready(self._source.restore(self._name, state))
             model = self._initialise()
             model.load_state_dict(state)
         except (RuntimeError, KeyError, ValueError) as error:
@@ -80,11 +84,24 @@ class Builder:
                 f"{shown} does not fit {self._name} ({detail[:240]}). Check the model's "
                 "name; if only the classifier differs, give its width as 'classes'."
             ) from None
-        return ready(model)
+        return self._ready(model)
 
 
-def ready(model: nn.Module) -> nn.Module:
+def ready(model: nn.Module, foreign: Presentation | None = None) -> nn.Module:
+    """In eval mode, and channels last. `foreign` code gets that only if it survives a trial."""
+    _lay_out(model.eval(), torch.channels_last)
+    if foreign:
+        images = torch.zeros(2, *foreign.input_shape).contiguous(memory_format=torch.channels_last)
+        try:
+            with torch.no_grad():
+                model(images)
+        except Exception:  # as `x.view(len(x), -1)` does
+            _lay_out(model, plain := torch.contiguous_format)
+            model.register_forward_pre_hook(lambda _, given: given[0].clone(memory_format=plain))
+    return model
+
+
+def _lay_out(model: nn.Module, layout: torch.memory_format) -> None:
     for module in model.modules():
         if isinstance(module, nn.Conv2d):
-            module.weight.data = module.weight.data.contiguous(memory_format=torch.channels_last)
-    return model.eval()
+            module.weight.data = module.weight.data.clone(memory_format=layout)

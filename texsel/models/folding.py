@@ -15,8 +15,7 @@ def fold_norms(model: nn.Module, read: Collection[str]) -> None:
         around = [each for each in read if f"{convolution}.".startswith(f"{each}.")]
         if all(norm.startswith(f"{each}.") for each in around):  # none is read between the two
             both: Any = model.get_submodule(convolution), model.get_submodule(norm)
-            merged = fuse_conv_bn_eval(*both)
-            model.set_submodule(convolution, merged.to(memory_format=torch.channels_last))
+            model.set_submodule(convolution, fuse_conv_bn_eval(*both))
             model.set_submodule(norm, nn.Identity())
 
 

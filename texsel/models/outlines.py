@@ -60,6 +60,7 @@ def outline_of(model: "nn.Module", shown: Presentation) -> Outline:
     from texsel.models.activations import trace
     from texsel.models.stages import default_layers
 
+    model.requires_grad_(False)  # or the counter would follow gradients
     try:
         with FlopCounterMode(display=False) as counter:
             traced = trace(model, shown.input_shape)

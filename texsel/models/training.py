@@ -92,7 +92,7 @@ class Trainer:
         batches = _Batches(self._examples, order, self._settings.batch_size, (seed, str(epoch)))
         totals = torch.zeros(2, device=self._device)
         self.model.train()
-        with torch.random.fork_rng():
+        with torch.random.fork_rng(), torch.backends.cudnn.flags(enabled=True, deterministic=True):
             torch.manual_seed(int(rng.integers(2**63)))  # for dropout
             for step, (images, labels) in enumerate(self._loaded(batches)):
                 done = (epoch + (step + 0.5) / len(batches)) / self._settings.epochs

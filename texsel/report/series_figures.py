@@ -60,9 +60,10 @@ def neurometric(subjects: Sequence[Subject]) -> Figure:
         for layer, colour, subject in lines:
             axes.plot(*subject.points["correct"], "o", color=colour, markersize=4)
             axes.plot(*subject.points["fit"], color=colour, linewidth=1)
-            threshold = subject.estimates["threshold"]
+            threshold, (_, high) = subject.estimates["threshold"], subject.intervals["threshold"]
+            below = f": under {high:.2f}" if high else ""
             labels.append(
-                style.shorten(layer) + ("" if np.isnan(threshold) else f": {threshold:.2f}")
+                style.shorten(layer) + (below if np.isnan(threshold) else f": {threshold:.2f}")
             )
         _legend(axes, lines, labels)
         axes.axhline(0.75, color=style.GREY, linewidth=0.7, linestyle="--", zorder=0)

@@ -199,7 +199,7 @@ class Series(Analysis):
 
 
 class Trend(Series):
-    """PMI along a number, such as the epoch. A file counts as the last number in its name."""
+    """PMI along a number, such as the epoch. Files count as the number that tells them apart."""
 
     use: Literal["trend"]
     terms: ClassVar = {
@@ -215,7 +215,7 @@ class Ablation(Series):
     terms: ClassVar = (
         dict.fromkeys(["energy", "linear", *GROUPS], "drop in PMI, by a t-test over families")
         | {"whole": "mean of the families' PMI"}
-        | {f"{group}_share": "share of R²" for group in GROUPS}
+        | {f"{group}_share": "share of R²" for group in (*GROUPS, "energy")}
     )
 
 

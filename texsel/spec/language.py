@@ -75,6 +75,13 @@ class TexturePairs(NoisePairs):
     """Groups of statistics to leave out. `energy` and `linear` stand for all of their kind."""
     naturalness: Annotated[Rate, Field(le=1)] = 1
     """How far the statistics lie from those of the noise (0) towards the texture's (1)."""
+    noise_from: Literal["original", "synthesis"] | None = None
+    """Whose spectrum the noise has. Default: the original's, unless those two keys alter it."""
+
+    @property
+    def matches_synthesis(self) -> bool:
+        altered = bool(self.without) or self.naturalness < 1
+        return self.noise_from == "synthesis" if self.noise_from else altered
 
     @property
     def left_out(self) -> list[str]:

@@ -9,7 +9,7 @@ from texsel.models.layers import Layers, Sublayer, choose_layers
 from texsel.models.outlines import Outline, Outlines
 from texsel.models.presentation import Presentation
 from texsel.spec.graph import Graph, Row, blame
-from texsel.spec.model_language import Model, Recordings
+from texsel.spec.model_language import LadderVae, Model, Recordings
 from texsel.spec.readouts import Readout, add_readout, central_part
 from texsel.spec.recordings import area_name, arrange
 from texsel.spec.spike_files import by_name, read_counts
@@ -63,11 +63,14 @@ class ModelResolver:
         """On one of the default layers it falls on the first map, as a penalty does."""
         if not spec.threshold:
             return None
+        if isinstance(spec, LadderVae):
+            raise InputError("A ladder VAE's layers are posteriors, and take no threshold.")
         if not (sparseness := arm.experiment.measure.sparseness):
             raise InputError("A threshold is set on the photographs of 'sparseness'. Measure that.")
         layers = choose_layers(outline.traced, spec.threshold.layers, outline.defaults)
+        firsts = {first for first, *_ in layers.values()}
         raised = {
-            "sublayers": [asdict(first) for first, *_ in layers.values()],
+            "sublayers": [asdict(each) for each in outline.traced if each in firsts],
             "non_firing": spec.threshold.non_firing,
             "stimulus_set_id": self._stimuli.resolve(arm, sparseness.stimuli).stimulus_set_id,
         }

@@ -108,4 +108,5 @@ class PairResolver:
             shaping |= spec.model_dump(include=model)
             shaping |= {"without": spec.left_out} if spec.without else {}
             shaping |= {"naturalness": spec.naturalness} if spec.naturalness < 1 else {}
+            shaping |= {"noise_from": "synthesis"} if spec.matches_synthesis else {}
         return spec.use, shaping

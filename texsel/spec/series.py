@@ -41,13 +41,20 @@ def _in_order(title: str, layers: list[Layer], values: list[float]) -> Subject:
     return Subject(title, ordered, parameters={"values": sorted(values)})
 
 
-def _number(text: str) -> float:
-    """A file counts as the last number in its name."""
-    if (number := as_number(text)) is not None:
-        return number
-    if numbers := re.findall(r"[0-9]{1,15}", text.rpartition("/")[2].rpartition(".")[0] or text):
-        return float(numbers[-1])
-    raise InputError(f"A trend needs numbers, or names that hold one, and '{text}' is neither.")
+def _numbers(written: list[str]) -> list[float]:
+    """Files count as the one number in which their paths differ, or as their epoch or step."""
+    if None not in (plain := list(map(as_number, written))):
+        return plain  # type: ignore[return-value]
+    for pattern in r"[0-9]{1,15}", r"(?:epoch|step|iter)[a-z]*[-_= ]?([0-9]{1,15})":
+        found = [list(map(float, re.findall(pattern, text, re.I))) for text in written]
+        if len(set(map(len, found))) == 1:
+            varying = [list(each) for each in zip(*found, strict=True) if len(set(each)) > 1]
+            if len(varying) == 1 or (varying and "epoch" in pattern):
+                return varying[0]
+    raise InputError(
+        f"It is unclear in which order '{written[0]}' and the others come. Sweep the number "
+        "itself, as in 'weights: epoch${epoch}.pt'."
+    )
 
 
 def _pairs(layer: Layer) -> TexturePairs:
@@ -56,12 +63,17 @@ def _pairs(layer: Layer) -> TexturePairs:
     pairs = experiment.stimuli[experiment.measure.modulation.stimuli]
     if not isinstance(pairs, TexturePairs):
         raise InputError("This analysis needs stimuli with 'use: texture_pairs'.")
+    if not pairs.matches_synthesis:
+        raise InputError(
+            "A synthesis differs a little from its original's spectrum, which would pass for an "
+            "effect. Give the stimuli 'noise_from: synthesis'."
+        )
     return pairs
 
 
 def trends(spec: Series, outcomes: list[Outcome]) -> Iterator[Subject]:
     for title, layers in _series(spec, outcomes):
-        values = [_number(each.outcome.arm.factors[spec.over]) for each in layers]
+        values = _numbers([each.outcome.arm.factors[spec.over] for each in layers])
         subject = _in_order(title, layers, values)
         yield replace(subject, parameters=subject.parameters | {"over": spec.over})
 

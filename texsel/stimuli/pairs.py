@@ -32,7 +32,12 @@ def _draws(originals: np.ndarray, samples: int, seed: int) -> tuple[np.ndarray, 
 
 
 def texture_pairs(
-    originals: Array, names: Sequence[str], samples: int, seed: int, **synthesis: Any
+    originals: Array,
+    names: Sequence[str],
+    samples: int,
+    seed: int,
+    noise_from: str = "original",
+    **synthesis: Any,
 ) -> Pairs:
     """`samples` pairs from each of `originals`, (n, height, width). Errors use their `names`."""
     source, seeds = _draws(originals, samples, seed)
@@ -40,8 +45,7 @@ def texture_pairs(
         result = synthesize_with_errors(originals[source], seeds, **synthesis)
     except ImageError as error:
         raise InputError(f"{names[source[error.index]]} {error.cause}") from None
-    # A texture that lacks some statistics may lack the original's spectrum too.
-    matched = result.images if synthesis.get("without") else originals[source]
+    matched = result.images if noise_from == "synthesis" else originals[source]
     sm = phase_randomize(to_numpy(matched), seeds)
     errors = {group: to_numpy(error) for group, error in result.errors.items()}
     return Pairs(to_numpy(result.images), sm, source, errors)
