@@ -3,6 +3,8 @@
 import os
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from unittest.mock import patch
 
 from benchmarks.timing import Inputs, row
@@ -20,10 +22,17 @@ SECTIONS = {
 
 def rows(inputs: Inputs) -> Iterator[str]:
     inputs.command("submit", file := inputs.experiment("commands", **SECTIONS))
-    shutil.copytree(inputs.scratch / "lab", inputs.scratch / "alone")
-    with patch.dict(os.environ, OMP_NUM_THREADS="1"):
-        one, two = inputs.command("work", "--lab", "alone"), inputs.command("work", "-n", 2)
-    yield row("`work -n 2`, on one thread each", two, "one such worker", one, "45 jobs")
+    for copy in "alone", "left", "right":
+        shutil.copytree(inputs.scratch / "lab", inputs.scratch / copy)
+    work = partial(inputs.command, "work", "--lab")
+    with patch.dict(os.environ, OMP_NUM_THREADS="1"), ThreadPoolExecutor(2) as pool:
+        one, apart, two = (
+            work("alone"),
+            max(pool.map(work, ["left", "right"])),
+            work("lab", "-n", 2),
+        )
+    note = f"Two that share no work reach {2 * one / apart:.2f}x"
+    yield row("`work -n 2`, on one thread each", two, "one such worker", one, note)
     yield row("`report`", inputs.command("report"), note="Two arms")
     for arguments in ["--help"], ["sql", "SELECT * FROM layer_stats"], ["status"]:
         yield row(f"`{arguments[0]}`", min(inputs.command(*arguments) for _ in range(2)))

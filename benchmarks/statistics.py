@@ -13,7 +13,7 @@ from texsel.measures.decoding import assign_folds
 from texsel.stats import randomization_test
 
 
-def randomization(pairs: int = 250, units: int = 256, shuffles: int = 1000) -> str:
+def randomization(units: int, pairs: int = 250, shuffles: int = 1000) -> str:
     cm, sm = np.random.default_rng(0).normal(size=(2, pairs, units)).clip(min=0).astype(np.float32)
 
     def index(a: np.ndarray, b: np.ndarray, axis: int) -> np.ndarray:
@@ -22,7 +22,7 @@ def randomization(pairs: int = 250, units: int = 256, shuffles: int = 1000) -> s
     options = {"vectorized": True, "n_resamples": shuffles, "alternative": "greater", "batch": 20}
     peer = seconds(lambda: stats.permutation_test((cm, sm), index, **options), 3)
     ours = seconds(lambda: randomization_test(cm, sm, shuffles), 3)
-    what = f"Randomization test: {units} units, {pairs} pairs, {shuffles:,} shuffles"
+    what = f"Randomization test: {units:,} units, {pairs} pairs, {shuffles:,} shuffles"
     return row(what, ours, "`scipy.stats.permutation_test`, vectorised", peer)
 
 
@@ -45,5 +45,5 @@ def decoding(trials: int, units: int) -> str:
 
 def rows(inputs: Inputs) -> Iterator[str]:
     with one_thread():
-        yield randomization()
+        yield from map(randomization, (256, 1000))
         yield from (decoding(*shape) for shape in ((1200, 100), (9600, 20), (8000, 1000)))

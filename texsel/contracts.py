@@ -16,20 +16,21 @@ from texsel.models.activations import read
 from texsel.models.libraries import Plugged
 from texsel.models.networks import Network
 from texsel.models.outlines import Outlines
-from texsel.plugins import KINDS, Plugin, installed
+from texsel.models.survey import ONLY_MODULES, signed
+from texsel.plugins import KINDS, Plugin, find, installed
 from texsel.stimuli.pairs import own_pairs
 
 
 def check(use: str, options: Mapping[str, Any]) -> Iterator[str]:
     """Raises InputError at the first fault. The function's arguments tell its kind."""
     group = next((kind for kind in KINDS if use in installed(kind)), KINDS[0])
-    plugin = Plugin.choose(group, use, options, Path())
-    arguments = set(inspect.signature(plugin.bound()).parameters)
-    if "original" in arguments:
+    arguments = inspect.signature(find(group, use, Path())[1]).parameters.keys()
+    kinds = ["original", "rng"], ["cm", "sm"], ["responses"]
+    supplied = next((each for each in kinds if arguments & set(each)), [])
+    plugin = Plugin.choose(group, use, options, Path(), supplied)
+    if "rng" in supplied:
         return _stimuli(plugin)
-    return (
-        _measure(plugin, "cm" in arguments) if arguments & {"responses", "cm"} else _model(plugin)
-    )
+    return _measure(plugin, "cm" in supplied) if supplied else _model(plugin)
 
 
 def _require(holds: Any, fault: str) -> None:
@@ -40,13 +41,11 @@ def _require(holds: Any, fault: str) -> None:
 def _stimuli(plugin: Plugin) -> Iterator[str]:
     originals = np.stack([data.brick()[:128, :128], data.gravel()[:128, :128]]).astype(np.float32)
     pairs = own_pairs(plugin.bound(), originals, 1, 0)
-    yield "It makes two finite images of the original's size."
+    yield "It makes two finite images of the original's size and scale."
     again = own_pairs(plugin.bound(), originals[1:], 1, 0)
     same = np.array_equal([pairs.cm[1:], pairs.sm[1:]], [again.cm, again.sm])
     _require(same, "The same seed gave another pair. Draw all randomness from 'rng'.")
     yield "A pair depends only on its original and its seed."
-    _require(min(pairs.cm.std(), pairs.sm.std()) > 1, "Its images are nearly flat. Use 0 to 255.")
-    yield "Its images are on the scale of 0 to 255."
 
 
 def _measure(plugin: Plugin, of_pairs: bool) -> Iterator[str]:
@@ -101,3 +100,5 @@ def _model(plugin: Plugin) -> Iterator[str]:
     fault = "Something that shapes its responses is not in its state_dict. Use register_buffer."
     _require(alike(responses(Plugged(plugin).built(1), images), restored), fault)
     yield "Its stored weights restore it."
+    if signed(built, sublayers, shown.input_shape) == {each.name for each in sublayers}:
+        yield f"All those layers are signed. {ONLY_MODULES}"

@@ -48,6 +48,8 @@ def measure_model(
     `textures` is a folder of families, or each family's (n, height, width) images on the 0-255
     scale. The other arguments are the experiment keys of the same names. Nothing is stored.
     """
+    if not isinstance(model, nn.Module):
+        raise InputError("Give a module, such as MyNet(), not its class or its name.")
     check_count("samples", samples, 1)
     own = copy.deepcopy(model).cpu().float()
     shown = presentation_of(own)
@@ -79,7 +81,8 @@ def measure_model(
         indices = [modulation[each.name] for each in members]
         baselines = {"previous": lower[-1], "first": lower[0]} if lower else {}
         summary = summarize_layer(indices, [sparse[s.name] for s in members if files], baselines, 0)
-        rows.append({"layer": layer, "depth": depth} | summary.figures)
+        signed = summary.figures["units"] > sum(each.units for each in members)
+        rows.append({"layer": layer, "depth": depth, "signed_layer": signed} | summary.figures)
         lower.append(indices)
     return pd.DataFrame(rows)
 

@@ -1,13 +1,14 @@
 """A first experiment for the images in a folder."""
 
 import json
+import re
 from pathlib import Path
 
 from texsel.errors import InputError
 from texsel.spec.json_schema import experiment_schema
 from texsel.stimuli.sources import OUTPUT_MARKER, SUFFIXES
 
-_PHOTOGRAPHS = "photo", "natural", "imagenet"
+_PHOTOGRAPHS = re.compile("photo|scenes|imagenet|^natural(.?images)?$")
 _SCHEMA = "experiment.schema.json"
 _EXPERIMENT = """\
 # yaml-language-server: $schema={schema}
@@ -38,16 +39,30 @@ def _folders(folder: Path) -> list[Path]:
 
 
 def _find(folder: Path) -> tuple[Path | None, Path | None]:
-    """The textures and the photographs, by their layout and then by their names."""
-    inside = _folders(folder)
-    sets = [each for each in inside if _has_images(each) or any(map(_has_images, _folders(each)))]
-    photographs = next((f for f in sets if any(w in f.name.lower() for w in _PHOTOGRAPHS)), None)
+    """The textures and the photographs, by their names and their layout."""
+    sets = [
+        f for f in _folders(folder) if any(map(_has_images, [f, *f.glob("*/"), *f.glob("*/*/")]))
+    ]
+    photographs = next((each for each in sets if _is_photographs(each)), None)
     others = [each for each in sets if each != photographs]
-    named = [each for each in others if "textur" in each.name.lower()]
     nested = [each for each in others if not _has_images(each)]
-    if named or nested or (others and (photographs or len(others) == 1)):
-        return (named or nested or others)[0], photographs
-    return folder if others or _has_images(folder) else None, photographs
+    if not others:
+        return folder if _has_images(folder) else None, photographs
+    if len(sets) == len(nested) == 1 and any(map(_is_photographs, _folders(nested[0]))):
+        return _find(nested[0])  # a folder of data
+    for chosen in others, [each for each in others if "textur" in each.name.lower()], nested:
+        if len(chosen) == 1:
+            return chosen[0], photographs
+    if not (nested or photographs):
+        return folder, None  # its folders are the families
+    raise InputError(
+        f"It is unclear which of {', '.join(each.name for each in others[:8])} holds the textures. "
+        "Put one folder for each family into a folder 'textures', and photographs into 'photos'."
+    )
+
+
+def _is_photographs(folder: Path) -> bool:
+    return bool(_PHOTOGRAPHS.search(name := folder.name.lower())) and "textur" not in name
 
 
 def write_starter(folder: Path) -> Path:

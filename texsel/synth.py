@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import groupby, islice
+from itertools import count, groupby, islice
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -13,6 +13,7 @@ from PIL import Image
 from texsel import progress
 from texsel.errors import InputError
 from texsel.report.tabular import save_records
+from texsel.spec.spike_files import read_manifest
 from texsel.stimuli.display import Display
 from texsel.stimuli.geometry import check_geometry
 from texsel.stimuli.images import Fit, read_pixels, read_texture
@@ -42,11 +43,13 @@ def write_stimuli(
     form: str,
     display: Display | None = None,
     **model: Any,
-) -> int:
-    """Write `samples` pairs for each image, their errors and a manifest. Returns their number."""
+) -> list[dict[str, Any]]:
+    """Write `samples` pairs for each image, their errors and a manifest. Returns its new rows."""
     with ExitStack() as cleanup:
         originals = _checked(list(_find(sources, cleanup)), size, fit, model)
         make_output_folder(out)
+        listing = out / f"manifest-seed{seed}.csv"
+        earlier = read_manifest(listing) if listing.exists() else []
         records: list[dict[str, Any]] = []
         manifest: list[dict[str, Any]] = []
         with progress.bar("Synthesis", len(originals) * samples, "pair") as bar:
@@ -65,9 +68,20 @@ def write_stimuli(
                     records.append({"pair": stem, "original": batch[source].shown} | errors)
                 bar.update(len(pairs.source))
     save_records(out / f"errors-seed{seed}.csv", records)
-    numbered = [{"number": number} | row for number, row in enumerate(manifest, 1)]
-    save_records(out / f"manifest-seed{seed}.csv", numbered)
-    return len(records)
+    save_records(listing, _numbered(earlier, manifest))
+    return manifest
+
+
+def _numbered(earlier: list[dict[str, Any]], new: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A rig may have logged the earlier numbers, so each stays with its file."""
+    rows = {row["stimulus"]: row for row in earlier}
+    unused = count(
+        1 + max((int(r["number"]) for r in earlier if r["number"].isdecimal()), default=0)
+    )
+    for row in new:
+        known = rows.get(row["stimulus"])
+        rows[row["stimulus"]] = {"number": known["number"] if known else next(unused)} | row
+    return list(rows.values())
 
 
 def _find(sources: Sequence[Path], cleanup: ExitStack) -> Iterator[tuple[Path, str, PurePath]]:

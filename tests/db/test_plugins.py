@@ -42,7 +42,6 @@ def peak(responses):
 def _fresh_process(monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setattr(plugins, "_chosen", set())
-    monkeypatch.setattr(plugins, "_local", {})
     monkeypatch.setenv("TEXSEL_PLUGINS", "")
 
 
@@ -92,7 +91,7 @@ def test_an_edit_never_serves_an_old_result(lab, folder):
 def test_a_worker_runs_only_the_code_that_it_was_allowed(lab, folder, cli):
     (source := folder / "retina.py").write_text(CODE + "open('imported', 'w')")
     texsel.submit(own(folder))
-    plugins._chosen.clear(), plugins._local.clear()
+    plugins._chosen.clear()
     (folder / "imported").unlink()
     with pytest.raises(TexselError, match="may not run retina:build"):
         texsel.populate()
@@ -105,7 +104,9 @@ def test_a_worker_runs_only_the_code_that_it_was_allowed(lab, folder, cli):
     for use, options, message in (
         ("os:system", {"command": "true"}, "may not run os:system"),
         ("retina:biuld", {}, "Did you mean 'build'"),
-        ("retina.py:build", {}, "retina.py"),
+        ("retina.py:build", {}, "without '.py'"),
+        ("texsel.starter:write_starter", {"folder": "."}, "may not run"),
+        ("retina:peak", {}, "It takes responses"),
         ("retinna:build", {}, "no module 'retinna'"),
         ("retina:build", {"gian": 1}, "Did you mean 'gain'"),
         ("retina:build", {"gain": "high"}, "valid number"),

@@ -68,13 +68,9 @@ def test_check_passes_the_examples(cli, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     shutil.copy(ROOT / "pipeline/questions/mylab.py", tmp_path)
     small = "--option", "name=test_resnet", "--option", "pretrained=false"
-    for arguments in (
-        ["gabor"],
-        ["mylab:smooth_resnet", *small],
-        ["mylab:scrambled"],
-        ["mylab:d_prime"],
-    ):
-        assert cli("check", *arguments).count("ok  ") >= 3
+    checked = {"gabor": 4, "mylab:scrambled": 2, "mylab:d_prime": 3}
+    assert {name: cli("check", name).count("ok  ") for name in checked} == checked
+    assert cli("check", "mylab:smooth_resnet", *small).count("ok  ") == 4
 
 
 def test_measured_receptive_fields_are_the_described_ones():
@@ -116,6 +112,29 @@ def test_init_writes_an_experiment_for_what_is_there(cli, folder, home, families
     with resolve(file) as requests:
         rows = requests.graph.rows
     assert (len(rows["TextureFamily"]), len(rows["Probe"])) == (families, probes)
+
+
+@pytest.mark.parametrize(
+    ("folders", "expected"),
+    [
+        ("texture1 texture2", ["."]),
+        ("bark natural_stone", ["."]),
+        ("natural_textures/x scenes", ["natural_textures", "scenes"]),
+        ("data/textures/x data/photos", ["data/textures", "data/photos"]),
+        ("bark brick photos", None),
+    ],
+)
+def test_init_finds_the_sets_or_says_that_it_cannot(cli, tmp_path, folders, expected):
+    for name in folders.split():
+        (tmp_path / name).mkdir(parents=True)
+        (tmp_path / name / "1.png").touch()
+    if expected is None:
+        with pytest.raises(SystemExit, match="unclear which of bark, brick"):
+            cli("init")
+    else:
+        cli("init")
+        sets = yaml.safe_load((tmp_path / "experiment.yaml").read_text())["images"]
+        assert [each["path"] for each in sets.values()] == expected
 
 
 def test_the_schema_takes_plugins_and_still_checks_built_in_kinds():

@@ -69,3 +69,12 @@ def test_recordings_may_give_a_stimulus_by_its_number(cli, folder):
             lambda r, f=form: f.format(r["number"]), manifest="stimuli/manifest-seed0.csv"
         )
         assert numbered == by_name
+
+
+def test_a_number_stays_with_its_file(cli, folder):
+    cli("synth", *SMALL)
+    before = [(row["number"], row["stimulus"]) for row in manifest(folder)]
+    (folder / "textures/grass").rename(folder / "textures/a lawn")
+    cli("synth", *SMALL)
+    after = [(row["number"], row["stimulus"]) for row in manifest(folder)]
+    assert after[:18] == before and after[18] == ("19", "a lawn/grass0-seed0-1-cm.png")

@@ -42,7 +42,7 @@ def layers(
     from texsel.report.tabular import print_records
 
     if is_plugin("models", model) and not library:
-        plugin = Plugin.choose("models", model, named_values(options, "--option"), Path())
+        plugin = Plugin.choose("models", model, named_values(options, "--option"), Path(), [])
         network = Network("plugin", plugin.function, plugin=plugin)
     elif model in _PAPERS and not library:
         variant = Variant(channels=1, penalties=(0.1,) * 5) if model == "shmax" else Variant()
@@ -69,6 +69,8 @@ def layers(
             for each in listed
         ]
     )
+    if network.plugin and len(signed) == len(listed):
+        print(survey.ONLY_MODULES)
     if not outline.receptive_fields:
         print(f"Fields are of central units, within the input's {shown.input_size} pixels.")
 

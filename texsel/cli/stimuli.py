@@ -64,7 +64,7 @@ def synth(
     if (contrast is not None and form == "npy") or (gamma is not None and luminances):
         raise InputError("For a screen, write png or png16, and give --gamma or --luminances.")
 
-    count = write_stimuli(
+    files = write_stimuli(
         images,
         out,
         size=(int(sides[1]), int(sides[2] or sides[1])) if sides else None,
@@ -81,4 +81,7 @@ def synth(
         neighborhood=neighborhood,
         iterations=PRECISE_ITERATIONS if precise else iterations,
     )
+    count, clipped = len(files) // 2, max(each.get("clipped", 0) for each in files)
     print(f"Wrote {count} {'pair' if count == 1 else 'pairs'} to {out}.")
+    if clipped > 0.01:
+        print(f"Up to {clipped:.0%} of an image is clipped. A lower contrast keeps its statistics.")

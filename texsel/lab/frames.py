@@ -56,22 +56,23 @@ def results(
 def unit_arrays(
     experiment: str | None = None,
     sublayer: str | None = None,
-    arm: int = 1,
+    arm: int | str = 1,
     *,
     owner: str | None = None,
     revision: int | None = None,
 ) -> "xarray.Dataset":
     """Every unit's modulation and sparseness in one sublayer, by default the highest.
 
-    `arm` is an `arm_number`. A signed sublayer has a first axis `sign`. Silent units are NaN.
+    `arm` is an `arm_number` or a label. A signed sublayer has an axis `sign`. Silent units are NaN.
     """
     import xarray
 
     ensure_connected()
     arms = tables.Arm & find_experiment(experiment, owner, revision)
-    if not (chosen := arms & {"arm_number": arm}):
-        raise InputError(f"The experiment has arms 1 to {len(arms)}.")
-    key = chosen.proj("model_id", "readout_id", "stats_id")
+    listed = arms.proj("arm").to_dicts()
+    if len(found := [row for row in listed if arm in (row["arm_number"], row["arm"])]) != 1:
+        raise InputError(f"Name one arm by its number, 1 to {len(listed)}, or by its own label.")
+    key = (arms & {"arm_number": found[0]["arm_number"]}).proj("model_id", "readout_id", "stats_id")
     read = (tables.Layer * tables.Layer.Sublayer & key).to_dicts(
         order_by=("depth", "sublayer_order")
     )

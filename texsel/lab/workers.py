@@ -75,7 +75,7 @@ def _outcome(pipe: Connection) -> int | str:
 
 def _work(number: int, experiment: str | None, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent, which ends us
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     import torch
 
     from texsel.db import session

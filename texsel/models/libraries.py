@@ -17,6 +17,7 @@ from texsel.models.stack_modules import Stack
 from texsel.models.stacks import Variant
 from texsel.plugins import Plugin
 from texsel.seeding import seeded_torch
+from texsel.stimuli.geometry import check_count
 
 IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # its mean and SD
 
@@ -187,9 +188,12 @@ def presentation_of(model: nn.Module) -> Presentation:
     for unknown in (name for name in own if name not in known):
         raise InputError(f"A model's presentation has no '{unknown}'. {suggest(unknown, known)}")
     shown = replace(usual, **own)
-    mean, sd = (tuple(map(float, np.ravel(each))) for each in (shown.mean, shown.sd))
-    if not len(mean) == len(sd) in (1, 3):
+    check_count("A model's input_size", shown.input_size, 1)
+    given = [np.ravel(own[name]) for name in ("mean", "sd") if name in own]
+    channels = max(map(len, given), default=len(usual.mean))
+    if channels not in (1, 3) or any(len(each) not in (1, channels) for each in given):
         raise InputError("A model's presentation needs a mean and an sd for 1 or 3 channels.")
+    mean, sd = (tuple(np.resize(each, channels).tolist()) for each in (shown.mean, shown.sd))
     return replace(shown, mean=mean, sd=sd)
 
 

@@ -44,13 +44,17 @@ def _outline(network: Network, shown: Presentation) -> Outline:
     try:
         return outline_of(network.outline(), shown)
     except _MisfitError as error:
-        usual = network.presentation().input_size
+        if (usual := network.presentation().input_size) == shown.input_size or network.plugin:
+            raise
         raise InputError(f"{network.name} {error.cause} It was built for {usual}.") from None
 
 
 class _MisfitError(InputError):
     def __init__(self, cause: str) -> None:
-        super().__init__(f"The model {cause} Check 'input_size', and its presentation.")
+        super().__init__(
+            f"The model {cause} Check 'input_size'. A module of yours says what it takes as in "
+            "presentation = {'input_size': 64, 'mean': 0.5, 'sd': 0.25}, which is a grey input."
+        )
         self.cause = cause
 
 

@@ -10,6 +10,7 @@ from texsel.models.activations import read
 from texsel.models.layers import Sublayer
 
 _AT_ONCE = 16
+ONLY_MODULES = "Only a module's output can be read, so write a rectifier as nn.ReLU, not F.relu."
 
 
 def signed(model: nn.Module, sublayers: Sequence[Sublayer], shape: tuple[int, ...]) -> set[str]:

@@ -4,32 +4,30 @@ A row may name any function, so a process imports only what its operator chose: 
 those of the files that it was given, and those in TEXSEL_PLUGINS.
 """
 
-import ast
-import inspect
 import json
 import os
 import re
-import site
+import signal
 import sys
-import sysconfig
 import traceback
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cache, wraps
-from importlib import import_module, invalidate_caches, metadata, util
+from functools import cache
+from importlib import metadata
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
-from texsel.digests import canonical_json, content_id, file_sha256
+from texsel.digests import canonical_json
 from texsel.errors import InputError, TexselError, suggest
-from texsel.plugins.options import typed_options
+from texsel.plugins.modules import Code, beside, is_library, on_path, top_name
+from texsel.plugins.options import check_arguments, typed_options
 
 KINDS = "models", "stimuli", "measures"
-FUNCTION = r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*:[A-Za-z_]\w*"
-_chosen: set[str] = set()  # top-level modules
-_local: dict[str, Path] = {}  # those that lie beside an experiment, or were allowed by path
-_imported: dict[str, tuple[Path, str]] = {}  # their place and source when they were imported
+_FUNCTION = r"[A-Za-z_]\w*(\.(?!py:)[A-Za-z_]\w*)*:[A-Za-z_]\w*"
+_OURS = "texsel"  # the source of our own plugins, which have versions as our methods do
+_chosen: set[tuple[str, Path]] = set()  # functions that a file named, and where they lie
 
 
 @cache
@@ -49,154 +47,117 @@ class Plugin:
     options: str  # JSON, with the defaults filled in
 
     @classmethod
-    def choose(cls, kind: str, use: str, options: Mapping[str, Any], folder: Path) -> "Plugin":
-        """What an experiment file in `folder` names. Running that file is the user's consent."""
-        function = installed(kind).get(use, use)
-        if not re.fullmatch(FUNCTION, function):
-            hint = suggest(use, installed(kind)) if ":" not in use else "Leave out '.py'."
-            raise InputError(f"'{use}' is no plugin. Write module:function. {hint}")
-        top = _top(function)
-        _note_local(folder, top)
-        if not _is_library(_place(function)):
-            _chosen.add(top)
-        found, source = _load(function)
-        filled = typed_options(found, options).model_dump(mode="json")
-        return cls(function, source, canonical_json(filled))
+    def choose(
+        cls, kind: str, use: str, options: Mapping[str, Any], folder: Path, supplied: Sequence[str]
+    ) -> "Plugin":
+        """What a file in `folder` names, for calls with the arguments `supplied`."""
+        function, found, source = find(kind, use, folder)
+        check_arguments(function, found, supplied)
+        return cls(function, source, canonical_json(typed_options(found, options)[1]))
 
     def bound(self) -> Callable[..., Any]:
         """The function with its options. What it raises names its own line."""
-        found, source = _load(self.function)
-        if source != self.source:
+        loaded = (_load(self.function, place) for place in _allowed_places(self.function))
+        found, _, code = next((each for each in loaded if each[1] == self.source), (None, "", None))
+        if found is None:
             raise TexselError(
                 f"The code of {self.function} here is not the code that was submitted. Bring "
                 "that version, or submit again."
             )
-        options = dict(typed_options(found, json.loads(self.options)))
+        options, _ = typed_options(found, json.loads(self.options))
 
-        @wraps(found)
         def call(**supplied: Any) -> Any:
-            try:
+            with _blaming(self.function), code.at_home() if code else nullcontext():
                 return found(**options, **supplied)
-            except Exception as error:
-                raise _blamed(self.function, error) from error
 
         return call
 
 
-def _top(function: str) -> str:
-    return re.split("[.:]", function)[0]
-
-
-def _beside(folder: Path, top: str) -> Path | None:
-    """A module or a package in `folder`. A folder of images is none, whatever its name."""
-    if top == "texsel" or top in sys.stdlib_module_names:
-        return None
-    file, package = folder.resolve() / f"{top}.py", folder.resolve() / top
-    return file if file.is_file() else package if any(package.glob("*.py")) else None
-
-
-def _note_local(folder: Path, top: str) -> None:
-    if place := _beside(folder, top):
-        _local[top] = place
-        if str(place.parent) not in sys.path:  # for what it imports only when it is called
-            sys.path.append(str(place.parent))
-
-
-def _is_library(place: Path) -> bool:
-    homes = *site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")
-    return any(place.is_relative_to(Path(home).resolve()) for home in homes)
-
-
-def _allowed() -> set[str]:
-    """Reading TEXSEL_PLUGINS also makes the files and folders in it importable."""
-    named = set(_chosen)
-    for entry in filter(None, os.environ.get("TEXSEL_PLUGINS", "").split(os.pathsep)):
-        named.add(top := _top((path := Path(entry).expanduser()).name))
-        if top not in _local:
-            _note_local(path.parent, top)
-    return named | {_top(each) for kind in KINDS for each in installed(kind).values()}
-
-
-def _place(function: str) -> Path:
-    """The file or the folder of its top-level module, which is not imported for this."""
-    _allowed()
-    invalidate_caches()
-    if (place := _local.get(_top(function))) and place.exists():
-        return place
-    try:
-        spec = util.find_spec(_top(function))
-    except ValueError:  # __main__
-        spec = None
-    places = spec and (list(spec.submodule_search_locations or ()) or [str(spec.origin)])
-    if not places or not Path(places[0]).exists():
+def find(kind: str, use: str, folder: Path) -> tuple[str, Callable[..., Any], str]:
+    """Its full name, itself and its source's hash. Running a file is consent to what it names."""
+    function = installed(kind).get(use, use)
+    if not re.fullmatch(_FUNCTION, function):
         raise InputError(
-            f"There is no module '{_top(function)}'. Put it beside the experiment file, install "
-            "it, or give a worker its path with --allow."
+            f"'{use}' is no plugin. Write module:function, in letters, digits and _, and without "
+            f"'.py'. {suggest(use, installed(kind)) if installed(kind) and ':' not in use else ''}"
         )
-    return Path(places[0]).resolve()
+    top = top_name(function)
+    if top in sys.stdlib_module_names and (folder / f"{top}.py").exists():
+        raise InputError(f"Python has a module '{top}' of its own. Rename yours.")
+    place = (None if use in installed(kind) else beside(folder, top)) or on_path(top)
+    if place and not is_library(place) and top != _OURS:
+        _chosen.add((function, place))
+    else:
+        place = _trusted_places(function, exists=bool(place) or top in sys.stdlib_module_names)[0]
+    found, source, _ = _load(function, place)
+    return function, found, source
 
 
-def _load(function: str) -> tuple[Callable[..., Any], str]:
-    top, (module, _, name) = _top(function), function.partition(":")
-    if top not in _allowed():
+def _allowed_places(function: str) -> list[Path]:
+    chosen = [place for each, place in sorted(_chosen) if each == function and place.exists()]
+    return chosen or _trusted_places(function, exists=True)
+
+
+def _trusted_places(function: str, exists: bool) -> list[Path]:
+    """Those of the operator's own choice: in TEXSEL_PLUGINS, or installed."""
+    top, places = top_name(function), list[Path | None]()
+    for entry in filter(None, os.environ.get("TEXSEL_PLUGINS", "").split(os.pathsep)):
+        if top_name((path := Path(entry).expanduser()).name) == top != _OURS:
+            places.append(beside(path.parent, top) or on_path(top))
+    if _is_installed(function):
+        places.append(on_path(top))
+    if exists and not places:
         raise TexselError(
             f"This process may not run {function}. If you trust it, name its module or its file "
             "in TEXSEL_PLUGINS, or with 'texsel work --allow'."
         )
-    place = _place(function)
-    files = {} if top == "texsel" else dict(_sources(place, set()))  # ours have versions
-    source = content_id({name: file_sha256(path) for name, path in files.items()})
-    if _imported.get(top) != (place, source) and files:
-        _forget(top, place, {_top(Path(name).parts[0]) for name in files})
-    first = [] if _is_library(place) else [str(place.parent)]
-    sys.path[:0] = first  # another experiment's folder may have a module of this name
+    if not any(places):
+        raise InputError(
+            f"There is no module '{top}'. Put it beside the experiment file, install it, or give "
+            "a worker its path with --allow."
+        )
+    return list(filter(None, places))
+
+
+def _is_installed(function: str) -> bool:
+    return any(function in installed(kind).values() for kind in KINDS)
+
+
+def _load(function: str, place: Path) -> tuple[Callable[..., Any], str, Code | None]:
+    if top_name(function) == _OURS:
+        return resolve_name(function), _OURS, None
+    (module, _, name), code = function.partition(":"), Code(place)
+    with _blaming(function):
+        members = vars(code.load(module))
+    named, modules = _is_installed(function) or (function, place) in _chosen, code.modules()
+    # Allowing a module does not allow all that it has imported.
+    own = [n for n, each in members.items() if callable(each) and _module_of(each) in modules]
+    if not (name in own or (named and callable(members.get(name)))):
+        raise InputError(f"{module} has no function '{name}'. {suggest(name, own)}")
+    return members[name], code.source(), code
+
+
+def _module_of(member: Any) -> str:
+    return top_name(getattr(member, "__module__", None) or "")
+
+
+@contextmanager
+def _blaming(function: str) -> Iterator[None]:
     try:
-        imported = import_module(module)
+        yield
+    except SystemExit as error:
+        if error.code in (128 + signal.SIGTERM, "SIGTERM received"):  # ours, or DataJoint's
+            raise
+        raise InputError(
+            f"{function} ended the program. Put its script under 'if __name__ == \"__main__\":'."
+        ) from None
     except Exception as error:
-        raise _blamed(function, error) from error
-    finally:
-        for each in first:
-            sys.path.remove(each)
-    _imported[top] = place, source
-    if not callable(found := getattr(imported, name, None)):
-        public = [each for each, value in vars(imported).items() if inspect.isfunction(value)]
-        raise InputError(f"{module} has no function '{name}'. {suggest(name, public)}")
-    return found, source
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [each for each in frames if _is_users(Path(each.filename))]
+        where = f" at {own[-1].filename}, line {own[-1].lineno}" if own else ""
+        raise InputError(f"{function} failed{where}: {type(error).__name__}: {error}") from error
 
 
-def _forget(top: str, place: Path, modules: set[str]) -> None:
-    """A notebook may hold an older version of the code than its files do."""
-    if _is_library(place):
-        if top in _imported and _imported[top][0] == place:
-            raise TexselError(f"{top} has been installed anew. Restart Python.")
-        return
-    for name in [each for each in sys.modules if _top(each) in modules]:
-        if cached := getattr(sys.modules.pop(name), "__cached__", None):
-            with suppress(OSError):  # Python would trust it after an edit within the second
-                Path(cached).unlink()
-
-
-def _sources(place: Path, seen: set[Path]) -> Iterator[tuple[str, Path]]:
-    """The module or the whole package, and those beside it that it imports."""
-    seen.add(place)
-    for path in sorted(place.rglob("*.py")) if place.is_dir() else [place]:
-        yield path.relative_to(place.parent).as_posix(), path
-        for name in () if _is_library(place) else _imports(path):
-            if (beside := _beside(place.parent, name)) and beside not in seen:
-                yield from _sources(beside, seen)
-
-
-def _imports(path: Path) -> Iterator[str]:
-    with suppress(SyntaxError, ValueError):  # importing it will say where
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.Import):
-                yield from (_top(each.name) for each in node.names)
-            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                yield _top(node.module)
-
-
-def _blamed(function: str, error: Exception) -> InputError:
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [each for each in frames if _top(function) in Path(each.filename).with_suffix("").parts]
-    where = f" at {own[-1].filename}, line {own[-1].lineno}" if own else ""
-    return InputError(f"{function} failed{where}: {type(error).__name__}: {error}")
+def _is_users(file: Path) -> bool:
+    ours = file.is_relative_to(Path(__file__).parents[1])
+    return file.exists() and not ours and not is_library(file.resolve())

@@ -1,44 +1,79 @@
-"""A plugin's options, typed by its signature."""
+"""A plugin's arguments: those that texsel supplies, and its options, typed by its signature."""
 
 import inspect
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import (
-    BeforeValidator,
-    ConfigDict,
-    JsonValue,
-    PydanticUserError,
-    ValidationError,
-    create_model,
-)
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from texsel.errors import InputError, suggest
 
-_SUPPLIED = "classes", "original", "rng", "responses", "cm", "sm"  # by texsel, not by options
+SUPPLIED = "classes", "original", "rng", "responses", "cm", "sm"
 
 
-def typed_options(function: Callable[..., Any], options: Mapping[str, Any]) -> Any:
-    """Each option gets the type of its annotation, or else of its default."""
-    fields: dict[str, Any] = {}
-    for name, each in inspect.signature(function, eval_str=True).parameters.items():
-        if name not in _SUPPLIED and each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL):
-            default = ... if each.default is each.empty else each.default
-            guessed = _AS_WRITTEN if default in (..., None) else type(default)
-            fields[name] = guessed if each.annotation is each.empty else each.annotation, default
-    for unknown in (name for name in options if name not in fields):
-        raise InputError(f"It has no option '{unknown}'. {suggest(unknown, fields)}")
-    try:
-        typed = create_model("Options", __config__=_OPTIONS, **fields)(**options)
-        typed.model_dump(mode="json")
-    except ValidationError as failure:
-        error = failure.errors()[0]
-        raise InputError(f"The option '{error['loc'][0]}': {error['msg']}.") from None
-    except (TypeError, ValueError, PydanticUserError):
-        raise InputError("Options must be numbers, text, booleans, or lists of those.") from None
-    return typed
+def _parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+    signature = inspect.signature(function)
+    with suppress(NameError):  # an annotation that is only imported for type checkers
+        signature = inspect.signature(function, eval_str=True)
+    named = signature.parameters.items()
+    return {n: p for n, p in named if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
+
+
+def check_arguments(name: str, function: Callable[..., Any], supplied: Sequence[str]) -> None:
+    """A model is built once without `classes`, so that argument needs a default."""
+    parameters = _parameters(function)
+    required = {n for n, each in parameters.items() if n in SUPPLIED and each.default is each.empty}
+    if not set(supplied) <= parameters.keys() or required - (set(supplied) - {"classes"}):
+        needs = " and ".join(f"'{each}'" for each in supplied if each != "classes")
+        raise InputError(
+            f"Here {name} must take {needs or 'an argument classes with a default'}"
+            f"{', by those names' * bool(needs)}. It takes {', '.join(parameters) or 'nothing'}."
+        )
+
+
+def typed_options(
+    function: Callable[..., Any], given: Mapping[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """As arguments, and as JSON with the defaults filled in. The source covers other defaults."""
+    parameters = {n: p for n, p in _parameters(function).items() if n not in SUPPLIED}
+    for unknown in (name for name in given if name not in parameters):
+        hint = suggest(unknown, parameters) if parameters else "Options are its named arguments."
+        raise InputError(f"It has no option '{unknown}'. {hint}")
+    arguments, plain = {}, {}
+    for name, parameter in parameters.items():
+        if name in given:
+            try:
+                arguments[name], plain[name] = _typed(parameter, given[name])
+            except ValidationError as failure:
+                raise InputError(f"The option '{name}': {failure.errors()[0]['msg']}.") from None
+            except (TypeError, ValueError, PydanticUserError):
+                kinds = "a number, text, a boolean or a list"
+                raise InputError(f"The option '{name}' must be {kinds}.") from None
+        elif parameter.default is parameter.empty:
+            raise InputError(f"Its argument '{name}' has no default. Give it under 'options'.")
+        else:
+            with suppress(TypeError, ValueError):
+                plain[name] = json.loads(json.dumps(parameter.default, allow_nan=False))
+    return arguments, plain
+
+
+def _typed(parameter: inspect.Parameter, written: Any) -> tuple[Any, Any]:
+    kind, default = parameter.annotation, parameter.default
+    if written is default is None:
+        return None, None
+    if kind is parameter.empty or isinstance(kind, str):
+        kind = type(default) if isinstance(default, bool | str | float | tuple) else Any
+        written = written if kind in (bool, str, float) else _as_written(written)
+        kind = (
+            float if isinstance(default, int) and kind is Any and isinstance(written, str) else kind
+        )
+    elif isinstance(written, str) and written.startswith("["):
+        written = _as_written(written)
+    form = TypeAdapter(kind)
+    value = form.validate_python(written)
+    return value, json.loads(json.dumps(form.dump_python(value, mode="json"), allow_nan=False))
 
 
 def _as_written(value: Any) -> Any:
@@ -48,7 +83,3 @@ def _as_written(value: Any) -> Any:
     with suppress(TypeError, ValueError):
         return json.loads(value)
     return value
-
-
-_AS_WRITTEN = Annotated[JsonValue, BeforeValidator(_as_written)]
-_OPTIONS = ConfigDict(protected_namespaces=(), allow_inf_nan=False)

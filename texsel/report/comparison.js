@@ -3,6 +3,7 @@
 const { arms, pictures, runs } = JSON.parse(document.getElementById("data").textContent);
 const COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"];
 const DASHES = ["solid", "dash", "dot"];
+const PAIRS = { texture_pairs: ["texture (CM)", "noise (SM)"], noise_pairs: ["second noise", "noise (SM)"] };
 const FIRST_ARMS = 8;
 const TABLE_ROWS = 1000;
 const find = (selector) => document.querySelector(selector);
@@ -120,7 +121,7 @@ function drawFamilies(shown) {
   fill(find("#family"), families.map((family) => [family.family_id, family.label]));
   const family = families.find((each) => each.family_id === find("#family").value);
   const figures = (pictures[family.stimulus_id] ?? []).map((png, i) => {
-    const alt = ["original", "texture (CM)", "noise (SM)"][i];
+    const alt = ["original", ...(PAIRS[family.method] ?? ["first image", "second image"])][i];
     return element("figure", {}, element("img", { src: `data:image/png;base64,${png}`, alt }), element("figcaption", {}, alt));
   });
   find("#pictures").replaceChildren(...(figures.length ? figures : ["This page has no room for more pictures."]));

@@ -92,7 +92,9 @@ def _sources(key: Row, requests: Any, pictures: dict[str, list[str]]) -> dict[in
     models = requests * tables.Model * tables.Weights
     inputs = requests * tables.StatsRequest.Input * tables.Measurement * tables.Probe
     passes = inputs * tables.StimulusSet * tables.UnitResponse
-    shown = inputs * tables.StimulusSet.Family * (tables.Experiment.Family & key)
+    shown = (
+        inputs * tables.StimulusSet * tables.StimulusSet.Family * (tables.Experiment.Family & key)
+    )
     found = {
         "network": models,
         "training": requests * tables.Model.Lesson * tables.Training,
@@ -124,7 +126,7 @@ def _family(row: Row, pictures: dict[str, list[str]]) -> Row:
             images = read_originals(made, limit=1)[0][0], arrays["cm"][0], arrays["sm"][0]
             low, high = np.percentile(images, [0.1, 99.9])
             pictures[row["stimulus_id"]] = [_png((each - low) / (high - low)) for each in images]
-    return key | {"label": row["family_label"]}
+    return key | {"label": row["family_label"], "method": row["stimulus_set_method"]}
 
 
 def _png(image: np.ndarray) -> str:

@@ -130,7 +130,9 @@ def _layers(spec: Model, outline: Outline) -> Layers:
     if spec.layers:
         layers = choose_layers(outline.traced, spec.layers, outline.defaults)
     if not layers:
-        raise InputError("This model has no obvious stages. Name some under 'layers'.")
+        raise InputError(
+            "This model has no obvious stages. Name some of 'texsel layers' under 'layers'."
+        )
     if spec.split:
         return choose_layers(outline.traced, [s.name for m in layers.values() for s in m])
     return layers

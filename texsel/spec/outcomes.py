@@ -104,8 +104,9 @@ def _own(
     """It reads the pass that modulation or sparseness would make over the same stimuli."""
     measure, here = arm.experiment.measure, (arm.document, "measure", "own", name)
     spec = (measure.own or {})[name]
-    plugin = choose("measures", spec.use, spec.options, *here)
     shown, sampling = stimulus_sets.resolve(arm, spec.stimuli), dict(_USUAL_SAMPLE)
+    supplied = ["cm", "sm"] if shown.pair_names else ["responses"]
+    plugin = choose("measures", spec.use, spec.options, supplied, *here)
     modulated = measure.modulation and measure.modulation.stimuli == spec.stimuli
     if not (model.presentation or modulated):  # recorded neurons saw one set only
         return []

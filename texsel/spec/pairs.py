@@ -101,7 +101,7 @@ class PairResolver:
         shaping = spec.model_dump(include={"size", "fit", "samples", "seed"})
         if isinstance(spec, PluginPairs):
             here = self._arm.document, "stimuli", self._name
-            plugin = choose("stimuli", spec.function, spec.options, *here)
+            plugin = choose("stimuli", spec.function, spec.options, ["original", "rng"], *here)
             return "plugin_pairs", shaping | {"plugin": asdict(plugin)}
         if isinstance(spec, TexturePairs):
             model = {"scales", "orientations", "neighborhood", "iterations"}

@@ -1,5 +1,6 @@
 """The part of the experiment language that names a user's own functions."""
 
+from collections.abc import Sequence
 from typing import Any, get_args
 
 from pydantic import BeforeValidator
@@ -17,9 +18,16 @@ class Plugged(Section):
     """The function's own arguments."""
 
 
-def choose(kind: str, use: str, options: dict | None, document: Document, *here: str) -> Plugin:
+def choose(
+    kind: str,
+    use: str,
+    options: dict | None,
+    supplied: Sequence[str],
+    document: Document,
+    *here: str,
+) -> Plugin:
     with blame(document, *here, "use"):
-        return Plugin.choose(kind, use, options or {}, document.path.parent)
+        return Plugin.choose(kind, use, options or {}, document.path.parent, supplied)
 
 
 def uses(kinds: Any) -> list[str]:

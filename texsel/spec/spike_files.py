@@ -37,17 +37,23 @@ def read_counts(path: Path) -> Iterator[Count]:
         yield from _from_arrays(path) if path.suffix.lower() == ".npz" else _from_table(file, path)
 
 
+def read_manifest(path: Path) -> list[dict[str, str]]:
+    """The rows that `texsel synth` wrote, even if a spreadsheet has saved them since."""
+    with _opened(path) as file:
+        _, separator, columns = _header(file, path, ("number", "stimulus"))
+        table = csv.reader(file, delimiter=separator, skipinitialspace=True)
+        # texsel writes an apostrophe before what a spreadsheet would take for a formula.
+        cells = ([re.sub(r"^'(?=\s*[=+\-@])", "", each.strip()) for each in row] for row in table)
+        rows = [dict.fromkeys(columns, "") | dict(zip(columns, row, strict=False)) for row in cells]
+    return [row | {"number": _whole(row["number"])} for row in rows if row["number"]]
+
+
 def by_name(counts: Iterable[Count], manifest: Path) -> Iterator[Count]:
-    """The counts, with each number of a `texsel synth` manifest replaced by its stimulus."""
-    with _opened(manifest) as file:
-        _, separator, columns = _header(file, manifest, ("number", "stimulus"))
-        rows = csv.DictReader(file, columns, restval="", delimiter=separator, skipinitialspace=True)
-        names: dict[str, str] = {}
-        for row in (each for each in rows if each["number"].strip()):
-            # texsel writes an apostrophe before what a spreadsheet would take for a formula.
-            name = re.sub(r"^'(?=\s*[=+\-@])", "", row["stimulus"].strip())
-            if names.setdefault(_whole(row["number"]), name) != name:
-                raise InputError(f"{manifest} gives two stimuli the number {row['number'][:40]}.")
+    """The counts, with each of the manifest's numbers replaced by its stimulus."""
+    names: dict[str, str] = {}
+    for row in read_manifest(manifest):
+        if names.setdefault(row["number"], row["stimulus"]) != row["stimulus"]:
+            raise InputError(f"{manifest} gives two stimuli the number {row['number'][:40]}.")
     for count in counts:
         yield count._replace(stimulus=names.get(_whole(count.stimulus), count.stimulus))
 

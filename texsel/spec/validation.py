@@ -54,7 +54,8 @@ def _explain(document: Document, error: ErrorDetails) -> SpecError:
     where = ".".join(map(str, location)) or "the experiment"
     match error["type"]:
         case "unknown_key":
-            location, message = (*location, context["key"]), error["msg"]
+            plugged = " A plugin's arguments go under 'options'." * ("plugin" in error["loc"])
+            location, message = (*location, context["key"]), error["msg"] + plugged
         case "missing" if isinstance(key := error["loc"][-1], str):
             message = f"'{key}' is missing from {where}. Add it."
         case "union_tag_not_found":
@@ -63,6 +64,8 @@ def _explain(document: Document, error: ErrorDetails) -> SpecError:
         case "union_tag_invalid":
             known = [tag for tag in _quoted(context["expected_tags"]) if tag != "plugin"]
             hint = suggest(context["tag"], [*known, *installed(str(location[0]))])
+            if "." in context["tag"] and location[0] != "analyses":
+                hint += " For code of your own, write module:function."
             location, message = (*location, "use"), f"{where} cannot use '{context['tag']}'. {hint}"
         case "literal_error":
             choices = _quoted(context["expected"])

@@ -223,7 +223,9 @@ class WeightsResolver:
 
 def _network(arm: Arm, spec: LibraryNetwork | PaperNetwork | PluginModel | Shmax) -> Network:
     if isinstance(spec, PluginModel):
-        plugin = choose("models", spec.function, spec.options, arm.document, "models", arm.model)
+        supplied = ["classes"] if spec.train or spec.classes else []
+        here = arm.document, "models", arm.model
+        plugin = choose("models", spec.function, spec.options, supplied, *here)
         return Network("plugin", plugin.function, spec.classes, plugin=plugin)
     if isinstance(spec, LibraryNetwork):
         return Network(spec.use, Network(spec.use, spec.name).full_name, spec.classes)

@@ -71,6 +71,8 @@ def own_pairs(make: Callable[..., Any], originals: np.ndarray, samples: int, see
             raise InputError(
                 f"A function for stimuli must return two finite images of shape {original.shape}."
             )
+        if np.abs(images).max() <= 2 < original.max() / 8:
+            raise InputError("A function for stimuli must keep the scale of 0 to 255, not 0 to 1.")
         both[:, pair] = images
     return Pairs(both[0], both[1], source, {})
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from texsel.arrays import Array, like, to_numpy
+from texsel.devices import keep_work_arrays_on_the_heap
 from texsel.errors import InputError, suggest
 from texsel.stimuli.analysis import Fields, analyse, stacked
 from texsel.stimuli.batches import checked_images, in_chunks
@@ -115,6 +116,7 @@ def texture_statistics(
     pixels = checked_images(images)
     _, height, width = pixels.shape
     check_geometry(height, width, scales, orientations, neighborhood)
+    keep_work_arrays_on_the_heap()
 
     def measure(chunk: range) -> list[Fields]:
         return [analyse(pixels[i], scales, orientations, neighborhood, np.float64) for i in chunk]
