@@ -76,7 +76,8 @@ def measure_model(
         }
         seen = forward.photographs(iter(files), len(files)) if files else ()
         sparse = {n: sublayers.measure_sparseness(ImageResponses(**sums)) for n, _, sums in seen}
-    rows, lower = [], []
+    rows = []
+    lower: list[list[sublayers.Modulation]] = []
     for depth, (layer, members) in enumerate(chosen.items(), 1):
         indices = [modulation[each.name] for each in members]
         baselines = {"previous": lower[-1], "first": lower[0]} if lower else {}

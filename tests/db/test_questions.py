@@ -28,7 +28,7 @@ TOY = {
     r"smooth_resnet}": "smooth_resnet, options: {name: test_resnet, pretrained: no}}",
     "size: 128, precision: bfloat16, epochs: 10": "size: 64, epochs: 2",
     r"\[0, 1, 2, 3.*": "[0, 2]",
-    r"(?s)\[\[\], marginal.*?\]": "[[], marginal, energy]",
+    r"(?s)\[\[\], marginal.*?\]\]": "[[], marginal, energy]",
     r"\[0, 0\.[16].*": "[0, 0.7]",
 }
 

@@ -10,6 +10,7 @@ from tests.samples import tile
 from texsel.errors import InputError
 from texsel.measures import series
 from texsel.measures.own import pooled_sample
+from texsel.report.tabular import interval
 from texsel.spec.series import _numbers
 from texsel.stimuli import GROUPS, phase_randomize, synthesize_with_errors, texture_statistics
 from texsel.stimuli.geometry import name_groups
@@ -55,6 +56,7 @@ def test_the_neurometric_threshold_is_the_maximum_likelihood_one():
     assert found.estimate == pytest.approx(fit.x[0], rel=0.03) and found.low < 0.3 < found.high
     perfect = series.neurometric(levels, np.ones((6, 1000)), [40] * 25).estimates["threshold"]
     assert np.isnan(perfect.estimate) and perfect.high == 0.1
+    assert (interval(None, 0.1), interval(0.4, None)) == ("under 0.100", "over 0.400")
     guessing = series.neurometric(levels, rng.normal(size=(6, 1000)), [40] * 25).estimates
     assert np.isnan(guessing["threshold"].estimate)
     assert guessing["correct"].low < 0.5 < guessing["correct"].high

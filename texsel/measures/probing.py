@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, Self
 
@@ -35,7 +35,7 @@ def sample_units(sublayer: Sublayer, count: int, seed: int) -> np.ndarray:
 
 
 def as_sublayers(rows: Iterable[dict[str, Any]]) -> list[Sublayer]:
-    return [Sublayer(**each | {"shape": tuple(each["shape"])}) for each in rows]
+    return [replace(Sublayer(**each), shape=tuple(each["shape"])) for each in rows]
 
 
 def sampled_sublayers(probe: Mapping[str, Any]) -> dict[Sublayer, np.ndarray]:

@@ -34,7 +34,8 @@ def receptive_fields(
     reached: dict[str, list[bool]] = {each.name: [] for each in sublayers}
 
     def note(sublayer: Sublayer, responses: np.ndarray) -> None:
-        centre = responses.reshape(-1, *sublayer.shape)[:, *(n // 2 for n in sublayer.shape[:-1])]
+        units = np.arange(sublayer.units).reshape(sublayer.shape)
+        centre = responses[:, units[tuple(side // 2 for side in sublayer.shape[:-1])]]
         reached[sublayer.name] += np.isnan(centre.reshape(len(responses), -1)).any(axis=1).tolist()
 
     for rows in torch.arange(shape[1]).split(_AT_ONCE):

@@ -43,7 +43,7 @@ def on_path(top: str) -> Path | None:
     invalidate_caches()
     with suppress(ValueError, ImportError):  # __main__ has no spec
         spec = util.find_spec(top)
-        for place in (spec.submodule_search_locations or [spec.origin]) if spec else ():
+        for place in (spec.submodule_search_locations or [spec.origin or ""]) if spec else ():
             if place and (found := Path(place).resolve()).exists() and found.parent not in _lent:
                 return found
     return None

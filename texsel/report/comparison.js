@@ -130,7 +130,7 @@ function drawFamilies(shown) {
     x: families.map((each) => escaped(each.label)),
     y: families.map((each) => row.families[each.family_id]),
     customdata: families.map((each) => each.family_id),
-    marker: { color: COLOURS[i % COLOURS.length], size: families.map((each) => (each === family ? 13 : 6)) },
+    marker: { color: COLOURS[i % COLOURS.length], opacity: 1, line: { width: 0 }, size: families.map((each) => (each === family ? 13 : 6)) },
     mode: "markers",
   }));
   return draw("profile", traces, { type: "category" }, "the family's PMI", 380);

@@ -34,7 +34,8 @@ def write_comparison(experiments: Sequence[str] = (), file: str | Path = "compar
     named = [experiments] if isinstance(experiments, str) else dict.fromkeys(experiments)
     own = latest_revisions().proj("owner", "experiment").to_dicts(order_by="experiment")
     keys = list(map(_find, named)) or [_find(r["experiment"]) for r in own if r["owner"] == user()]
-    if sum(len(tables.LayerStats & (tables.Arm & k).proj("stats_id")) for k in keys) > MAX_LAYERS:
+    asked = (tables.Arm & keys).proj("model_id", "readout_id", "stats_id")
+    if len(asked * tables.LayerStats.proj()) > MAX_LAYERS:
         raise InputError(f"That is over {MAX_LAYERS:,} layers. Name fewer experiments.")
     pictures: dict[str, list[str]] = {}
     arms = [arm for key in keys for arm in _arms(key, pictures)]

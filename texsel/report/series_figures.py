@@ -12,6 +12,7 @@ from texsel.report.content import Subject
 from texsel.stimuli.geometry import GROUPS
 from texsel.tables.base import Row
 
+_BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
 _Lines = list[tuple[str, Any, Subject]]
 
 
@@ -29,7 +30,7 @@ def _by_model(subjects: Sequence[Subject]) -> dict[str, _Lines]:
 
 def _panels(subjects: Sequence[Subject]) -> tuple[Figure, Iterator[tuple[Axes, _Lines]]]:
     models = _by_model(subjects)
-    figure, panels = style.panels(len(models), 3.2, across=min(len(models), 3), width=3.6)
+    figure, panels = style.panels(len(models), 3.2, across=min(len(models), 3), width=4.2)
     for axes, model in zip(panels, models, strict=True):
         axes.set_title(style.wrap(model, 40), weight="bold")
         axes.sharey(panels[0])
@@ -39,7 +40,7 @@ def _panels(subjects: Sequence[Subject]) -> tuple[Figure, Iterator[tuple[Axes, _
 def _legend(axes: Axes, lines: _Lines, labels: Sequence[str]) -> None:
     marked = [line for line in axes.lines if line.get_marker() == "o"]
     step = -(-len(lines) // 8)
-    axes.legend(marked[::-step], list(labels)[::-step], fontsize=7.5)
+    axes.legend(marked[::-step], list(labels)[::-step], fontsize=7.5, **_BESIDE)
 
 
 def trend(subjects: Sequence[Subject]) -> Figure:
@@ -78,7 +79,8 @@ def _bars(axes: Axes, names: list[str], terms: list[str], lines: _Lines, scale: 
         reach = scale * np.array([subject.intervals.get(t, (None, None)) for t in terms], float)
         axes.barh(y, np.nan_to_num(values), 0.8 / len(lines), color=colour, label=f" {layer}")
         axes.hlines(y, *reach.T, color="black", linewidth=0.6)
-    axes.set_yticks(range(len(names)), [name.replace("_", " ") for name in names])
+    spaced = (name.replace("_", " ").replace("+", " + ") for name in names)
+    axes.set_yticks(range(len(names)), [style.wrap(name, 24) for name in spaced])
     style.zero_line(axes, vertical=True)
 
 
@@ -94,7 +96,7 @@ def ablation(subjects: Sequence[Subject]) -> Figure:
         left.set_title(style.shorten(model, 60), weight="bold", loc="left")
         left.set(xlabel="drop in PMI without the group", ylim=(len(names) - 0.5, -0.5))
         right.set(xlabel="the group's % of the regression's R²", xlim=(0, None))
-        right.legend(fontsize=7.5, loc="upper left", bbox_to_anchor=(1, 1))
+        right.legend(fontsize=7.5, **_BESIDE)
     return figure
 
 

@@ -84,7 +84,10 @@ WRITERS = {"table": write_table, "csv": write_csv, "json": write_json}
 
 
 def interval(low: float | None, high: float | None) -> str:
-    return "-" if low is None else f"{low:z.3f} to {high:z.3f}"
+    if low is None or high is None:  # a threshold may be bounded on one side only
+        ends = {"over": low, "under": high}.items()
+        return next((f"{side} {end:z.3f}" for side, end in ends if end is not None), "-")
+    return f"{low:z.3f} to {high:z.3f}"
 
 
 def p_value(p: float | None) -> str:
