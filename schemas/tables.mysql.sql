@@ -245,7 +245,7 @@ CREATE TABLE IF NOT EXISTS `texsel`.`probe` (
 `model_id` varchar(32) NOT NULL,
 `probe_id` varchar(32) NOT NULL COMMENT ":varchar(32):",
 `stimulus_set_id` varchar(32) NOT NULL,
-`probe_method` varchar(255) NOT NULL COMMENT ":varchar(255):pair_responses or photograph_responses",
+`probe_method` varchar(255) NOT NULL COMMENT ":varchar(255):pair_responses, photograph_responses or trial_responses",
 `probe_version` int NOT NULL COMMENT ":int32:",
 `probe_parameters` json NOT NULL COMMENT ":json:the presentation, the sublayers, and the sample of units",
 PRIMARY KEY (`model_id`, `probe_id`),

@@ -475,7 +475,7 @@ COMMENT ON TABLE "texsel"."probe" IS 'A request to show one set of stimuli to on
 
 COMMENT ON COLUMN "texsel"."probe"."probe_id" IS ':varchar(32):';
 
-COMMENT ON COLUMN "texsel"."probe"."probe_method" IS ':varchar(255):pair_responses or photograph_responses';
+COMMENT ON COLUMN "texsel"."probe"."probe_method" IS ':varchar(255):pair_responses, photograph_responses or trial_responses';
 
 COMMENT ON COLUMN "texsel"."probe"."probe_version" IS ':int32:';
 

@@ -29,6 +29,12 @@ def best_device_name() -> str:
     return torch.cuda.get_device_name() if best_device().type == "cuda" else CPU
 
 
+def on_any_gpu(values: np.ndarray) -> Array:
+    import torch
+
+    return values if (device := best_device()).type == "cpu" else torch.tensor(values).to(device)
+
+
 def is_remote(array: Array) -> bool:
     """Whether it is a tensor that NumPy cannot reach."""
     return str(getattr(array, "device", "cpu")) != "cpu"

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from torch import nn
 
-from texsel import progress
+from texsel import devices, progress
 from texsel.errors import InputError
 from texsel.measures import sublayers
 from texsel.measures.layers import summarize_layer
@@ -21,14 +21,13 @@ from texsel.models.building import ready
 from texsel.models.layers import choose_layers
 from texsel.models.libraries import presentation_of
 from texsel.models.outlines import outline_of
-from texsel.spec.coding_language import SAMPLE_UNITS
 from texsel.spec.draws import draw
+from texsel.spec.fields import SHUFFLES, USUAL_SAMPLE
+from texsel.stimuli.batches import checked_images
 from texsel.stimuli.geometry import check_count
 from texsel.stimuli.images import read_texture
 from texsel.stimuli.pairs import Pairs, texture_pairs
 from texsel.stimuli.sources import open_images
-
-_SHUFFLES = 10_000
 
 
 def measure_model(
@@ -46,7 +45,7 @@ def measure_model(
     """The columns of `layer_stats`, with a row for each layer. `model` is left as it is.
 
     `textures` is a folder of families, or each family's (n, height, width) images on the 0-255
-    scale. The other arguments are the experiment keys of the same names. Nothing is stored.
+    scale, which keep their size. The other arguments are the experiment keys of the same names.
     """
     if not isinstance(model, nn.Module):
         raise InputError("Give a module, such as MyNet(), not its class or its name.")
@@ -64,14 +63,14 @@ def measure_model(
         "sublayers": list(map(asdict, read)),
         "presentation": shown.parameters(),
     }
-    probe |= {"sample_units": SAMPLE_UNITS, "seed": 0}
+    probe |= USUAL_SAMPLE
     files = _photographs(photographs) if photographs else []
     families = _pairs(textures, size, per_family, samples, seed)
     sizes = [len(each.cm) for each in families]
     with progress.bar("Responses", 2 * sum(sizes) + len(files), "image") as bar:
         forward = Pass.of(ready(own, shown), probe, bar.update)
         modulation = {
-            name: sublayers.measure_modulation(PairResponses(**sums), _SHUFFLES, 0)
+            name: sublayers.measure_modulation(PairResponses(**sums), SHUFFLES, 0)
             for name, _, sums in forward.pairs(((each.cm, each.sm) for each in families), sizes)
         }
         seen = forward.photographs(iter(files), len(files)) if files else ()
@@ -92,7 +91,7 @@ def _pairs(
     textures: Any, size: int, per_family: int | None, samples: int, seed: int
 ) -> list[Pairs]:
     if isinstance(textures, Mapping):
-        originals = {name: np.asarray(images)[:per_family] for name, images in textures.items()}
+        originals = {name: checked_images(each)[:per_family] for name, each in textures.items()}
     elif isinstance(textures, str | Path):
         with open_images(Path(textures).expanduser()) as images:
             originals = {
@@ -112,7 +111,7 @@ def _pairs(
     with progress.bar("Synthesis", len(originals), "family") as bar:
         for name, stack in originals.items():
             names = [f"Image {number} of '{name}'" for number in range(len(stack))]
-            families.append(texture_pairs(stack, names, samples, seed))
+            families.append(texture_pairs(devices.on_any_gpu(stack), names, samples, seed))
             bar.update()
     return families
 

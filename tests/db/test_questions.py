@@ -1,17 +1,21 @@
 """The recipes of the manual, at toy scale, and what their options mean."""
 
 import re
+import shlex
 import shutil
 
 import numpy as np
 import pytest
+import torch
 
 import texsel
 from tests.conftest import ROOT
 from tests.samples import write_experiment
 from texsel import tables
 from texsel.errors import TexselError
+from texsel.models import Network
 from texsel.models.training import Trainer
+from texsel.models.weight_files import weights_bytes
 from texsel.report.ancestry import methods
 
 embedded_only = pytest.mark.parametrize("new_lab", ["postgresql"], indirect=True)
@@ -34,7 +38,7 @@ TOY = {
 
 
 @embedded_only
-def test_every_recipe_runs(lab, folder, monkeypatch):
+def test_every_recipe_runs(lab, folder, monkeypatch, cli):
     monkeypatch.setattr("texsel.report.drawing._drawings", _only_new_figures())
     study = shutil.copytree(ROOT / "pipeline/questions", folder / "questions")
     shipped = "".join(file.read_text() for file in study.glob("*.*"))
@@ -56,6 +60,8 @@ def test_every_recipe_runs(lab, folder, monkeypatch):
         and texsel.results("transformer")["signed_layer"].all()
     )
     assert texsel.results("own", "own_stats")["value"].notna().sum() == 10
+    rig, compare = (shlex.split(e, comments=True)[1:] for e in re.findall(r"```sh\n(.*)", manual))
+    assert "Wrote 135 pairs" in cli(*rig, "--iterations", 1) and "Wrote" in cli(*compare)
     told = {
         "own": "mylab:d_prime",
         "statistics": "left out: marginal",
@@ -92,12 +98,34 @@ def test_checkpoints_cost_one_training_and_end_as_the_whole_one_does(lab, folder
     tables.Training.delete(prompt=False)
     epochs, run_epoch = [], Trainer.run_epoch
     monkeypatch.setattr(Trainer, "run_epoch", lambda *given: epochs.append(run_epoch(*given)))
-    texsel.populate(texsel.submit(experiment(stop_after="$epoch")))
+    texsel.submit(experiment(stop_after="$epoch"))
+    for _ in range(2):
+        tables.Training.populate(max_calls=1)
+    texsel.collect_garbage(hours=0)
+    tables.Training.populate()
     assert len(epochs) == 4 and not list(lab.address.store.glob("checkpoints/[!.]*"))
     trained = list(zip(*tables.Training.to_arrays("model_id", "trained_sha256"), strict=True))
     assert whole in trained and len({sha256 for _, sha256 in trained}) == 4
     with pytest.raises(TexselError, match="only 4 epochs"):
         texsel.plan(experiment(stop_after="1${epoch}"))
+
+
+@embedded_only
+def test_a_trend_over_ones_own_checkpoints(lab, folder):
+    for epoch in 2, 10, 1:
+        weights = Network("timm", "test_resnet").random(epoch).state_dict()
+        torch.save({"state_dict": weights}, folder / f"run7-epoch={epoch}.pt")
+    changes = {
+        "models__net__weights": "$file",
+        "analyses": {"when": {"use": "trend", "over": "file"}},
+    }
+    sweep = {"file": [each.name for each in sorted(folder.glob("*.pt"))]}
+    texsel.populate(texsel.submit(write_experiment(folder, sweep=sweep, **changes)))
+    pmi = texsel.results().query("layer == 'layer2'").set_index("file")["pmi"]
+    finding = tables.Finding & (tables.Experiment.Subject & {"subject": "net: layer2"})
+    epochs, curve = finding.fetch1("finding_arrays").load()["pmi"]
+    assert list(epochs) == [1, 2, 10]
+    assert list(curve) == [pmi[f"run7-epoch={each}.pt"] for each in (1, 2, 10)]
 
 
 @embedded_only
@@ -121,9 +149,6 @@ def test_a_threshold_gives_its_sparseness_and_reaches_the_layers_above(lab, fold
 
 @embedded_only
 def test_a_live_module_gives_what_the_lab_does_and_is_left_alone(lab, folder):
-    from texsel.models import Network
-    from texsel.models.weight_files import weights_bytes
-
     pairs = {"use": "texture_pairs", "images": "textures", "size": 64, "per_family": 1}
     texsel.populate(texsel.submit(write_experiment(folder, stimuli__pairs=pairs)))
     model = Network("timm", "test_resnet").random(0).train()

@@ -18,7 +18,7 @@ from typer import Argument, Option
 import texsel
 from texsel.cli import authoring, servers, stimuli, upkeep, working
 from texsel.cli.options import Lab, Owner, Revision, Store, choose_lab
-from texsel.errors import InputError, TexselError
+from texsel.errors import InputError, TexselError, exit_on_sigterm
 
 if TYPE_CHECKING:
     from texsel.lab.planning import Plan
@@ -254,8 +254,7 @@ def main() -> None:
         # A usage error would repeat the argument, password and all.
         if re.match(r"(?!--lab=)\S*://\S*:\S*@", argument) and before != "--lab":
             sys.exit("Error: a lab's URL goes after --lab, or in TEXSEL_LAB.")
-    # So that a job is handed back at once, and no partial file or embedded server is left behind.
-    before_us = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    before_us = exit_on_sigterm()
     try:
         app(prog_name="texsel")
     except (TexselError, OSError) as error:

@@ -36,6 +36,7 @@ def layers(
     """List a model's layers, with their shapes, signs and receptive fields."""
     from texsel import progress
     from texsel.models import Network, survey
+    from texsel.models.layers import write_shape
     from texsel.models.outlines import Outlines
     from texsel.models.stacks import Variant
     from texsel.plugins import Plugin, is_plugin
@@ -62,7 +63,7 @@ def layers(
         [
             {"default layer": layer_of.get(each), "name": each.name}
             | {
-                "shape": "x".join(map(str, each.shape)),
+                "shape": write_shape(each.shape),
                 "signed": "yes" if each.name in signed else "no",
             }
             | {"receptive field": fields[each.name]}

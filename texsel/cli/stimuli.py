@@ -8,7 +8,12 @@ import typer
 from typer import Argument, Option
 
 from texsel.errors import InputError
-from texsel.stimuli.geometry import DEFAULT_ITERATIONS, PRECISE_ITERATIONS, expand_groups
+from texsel.stimuli.geometry import (
+    DEFAULT_ITERATIONS,
+    PRECISE_ITERATIONS,
+    expand_groups,
+    usual_noise,
+)
 
 app = typer.Typer()
 
@@ -35,7 +40,7 @@ def synth(
     orientations: int = 4,
     neighborhood: int = 7,
     iterations: Annotated[int, Option(min=1)] = DEFAULT_ITERATIONS,
-    precise: Annotated[bool, Option("--precise", help="300 iterations.")] = False,
+    precise: Annotated[bool, Option("--precise", help=f"{PRECISE_ITERATIONS} iterations.")] = False,
     without: Annotated[list[str] | None, Option(help="A group of statistics to leave out.")] = None,
     naturalness: Annotated[float, Option(min=0, max=1, help="From noise to texture.")] = 1,
     noise_from: Annotated[
@@ -75,7 +80,7 @@ def synth(
         display=None if contrast is None else Display(contrast, **screen),
         without=expand_groups(without or []),
         naturalness=naturalness,
-        noise_from=noise_from or ("synthesis" if without or naturalness < 1 else "original"),
+        noise_from=noise_from or usual_noise(without or [], naturalness),
         scales=scales,
         orientations=orientations,
         neighborhood=neighborhood,

@@ -11,6 +11,7 @@ from texsel.errors import InputError, suggest
 from texsel.lab.opening import ensure_connected
 from texsel.lab.results import view_rows
 from texsel.lab.scope import find_experiment
+from texsel.models.layers import read_shape
 from texsel.tables.views import VIEWS
 
 if TYPE_CHECKING:
@@ -76,7 +77,7 @@ def unit_arrays(
     read = (tables.Layer * tables.Layer.Sublayer & key).to_dicts(
         order_by=("depth", "sublayer_order")
     )
-    shapes = {row["sublayer"]: tuple(map(int, row["shape"].split("x"))) for row in read}
+    shapes = {row["sublayer"]: read_shape(row["shape"]) for row in read}
     if (name := sublayer or read[-1]["sublayer"]) not in shapes:
         raise InputError(f"That arm did not read '{name}'. {suggest(name, shapes)}")
     shape, variables = shapes[name], {}

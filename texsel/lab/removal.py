@@ -1,5 +1,6 @@
 """Retracting an experiment's rows, and collecting the files that no row names."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from texsel import tables
@@ -8,6 +9,7 @@ from texsel.errors import InputError
 from texsel.lab.lineage import Lineage, Rows
 from texsel.lab.opening import ensure_connected
 from texsel.lab.scope import own_revision
+from texsel.spec.schedules import by_schedule, last_epoch, milestone_id
 from texsel.tables.base import files_of, store, user
 
 
@@ -65,9 +67,18 @@ def collect_garbage(hours: float = 1, *, confirm: bool = True) -> Collected:
     with locks.alone("store"):
         named = {sha for _, row in Lineage().holders_of_files() for sha in files_of(row).values()}
         named.update(tables.StimulusSet.to_arrays("stimulus_set_id"))  # the notes of roots
-        named.update((tables.Model.Lesson - tables.Training.proj()).to_arrays("model_id"))
+        named.update(_checkpoints())
         spare = {name: size for name, size in old.items() if name.partition("/")[2] not in named}
         for name in spare if confirm else ():
             locks.confirm()
             files.files.remove(name)
     return Collected(len(spare), sum(spare.values()))
+
+
+def _checkpoints() -> Iterator[str]:
+    """Those of unfinished trainings, and the milestones from which they could go on."""
+    trained = set(tables.Training.to_arrays("model_id"))
+    for lessons in by_schedule((tables.Model * tables.Model.Lesson).to_dicts()):
+        if unfinished := {each["model_id"] for each in lessons} - trained:
+            yield from unfinished
+            yield from (milestone_id(each, last_epoch(each)) for each in lessons)

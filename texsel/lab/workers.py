@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from texsel.db.address import Server, parse_address
-from texsel.errors import InputError, TexselError
+from texsel.errors import InputError, TexselError, exit_on_sigterm
 
 _THREAD_VARIABLES = "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"
 
@@ -75,7 +75,7 @@ def _outcome(pipe: Connection) -> int | str:
 
 def _work(number: int, experiment: str | None, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent, which ends us
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    exit_on_sigterm()
     import torch
 
     from texsel.db import session

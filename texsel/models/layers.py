@@ -20,6 +20,14 @@ class Sublayer:
         return math.prod(self.shape)
 
 
+def write_shape(shape: tuple[int, ...]) -> str:
+    return "x".join(map(str, shape))
+
+
+def read_shape(written: str) -> tuple[int, ...]:
+    return tuple(map(int, filter(None, written.split("x"))))
+
+
 Layers = dict[str, list[Sublayer]]
 
 

@@ -7,7 +7,6 @@ those of the files that it was given, and those in TEXSEL_PLUGINS.
 import json
 import os
 import re
-import signal
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -20,7 +19,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from texsel.digests import canonical_json
-from texsel.errors import InputError, TexselError, suggest
+from texsel.errors import TERMINATED, InputError, TexselError, suggest
 from texsel.plugins.modules import Code, beside, is_library, on_path, top_name
 from texsel.plugins.options import check_arguments, typed_options
 
@@ -146,7 +145,7 @@ def _blaming(function: str) -> Iterator[None]:
     try:
         yield
     except SystemExit as error:
-        if error.code in (128 + signal.SIGTERM, "SIGTERM received"):  # ours, or DataJoint's
+        if error.code in (TERMINATED, "SIGTERM received"):  # ours, or DataJoint's
             raise
         raise InputError(
             f"{function} ended the program. Put its script under 'if __name__ == \"__main__\":'."

@@ -15,7 +15,7 @@ from texsel.lab.lineage import plain
 from texsel.lab.opening import ensure_connected
 from texsel.lab.results import runs_behind, view_rows
 from texsel.lab.scope import find_experiment, is_experiment, latest_revisions
-from texsel.report.page import render
+from texsel.report.templates import render
 from texsel.tables.base import Row, user
 from texsel.tables.stimuli import read_originals
 

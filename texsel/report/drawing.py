@@ -22,8 +22,8 @@ from texsel.report import (
 )
 from texsel.report.analysis_figures import DRAWINGS
 from texsel.report.content import DETAILED_ARMS, Content, read_content
-from texsel.report.page import render
 from texsel.report.tabular import coding, finding, has_headline, headline, save_records
+from texsel.report.templates import render
 from texsel.stimuli.sources import make_output_folder
 from texsel.tables.base import Row
 

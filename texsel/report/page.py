@@ -4,16 +4,12 @@ import json
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
-
-import jinja2
 
 from texsel.digests import content_id, file_sha256
 from texsel.lab.opening import ensure_connected
 from texsel.lab.results import runs_behind, view_rows
 from texsel.lab.scope import find_experiment
 from texsel.memos import source_id
-from texsel.report.tabular import readable
 from texsel.tables import Experiment
 from texsel.tables.base import Row
 from texsel.tables.views import VIEWS
@@ -55,16 +51,3 @@ def default_folder(experiment: str) -> str:
         if safe == experiment
         else f"{safe or 'texsel'}-{content_id(experiment)[:6]}-report"
     )
-
-
-def render(template: str, **values: Any) -> str:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("texsel.report", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}  # in our own order
-    templates.filters["readable"] = readable
-    return templates.get_template(template).render(**values)

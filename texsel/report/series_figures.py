@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from texsel.measures.series import CRITERION
 from texsel.report import style
 from texsel.report.content import Subject
 from texsel.stimuli.geometry import GROUPS
@@ -67,7 +68,7 @@ def neurometric(subjects: Sequence[Subject]) -> Figure:
                 style.shorten(layer) + (below if np.isnan(threshold) else f": {threshold:.2f}")
             )
         _legend(axes, lines, labels)
-        axes.axhline(0.75, color=style.GREY, linewidth=0.7, linestyle="--", zorder=0)
+        axes.axhline(CRITERION, color=style.GREY, linewidth=0.7, linestyle="--", zorder=0)
         axes.set(xlabel="naturalness", ylabel="share correct")
     return figure
 

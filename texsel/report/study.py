@@ -7,8 +7,9 @@ from texsel.lab.opening import ensure_connected
 from texsel.lab.results import view_rows
 from texsel.lab.scope import own_revision
 from texsel.report import claims
-from texsel.report.page import default_folder, render, write_revision
+from texsel.report.page import default_folder, write_revision
 from texsel.report.tabular import save_records
+from texsel.report.templates import render
 from texsel.stimuli.sources import make_output_folder
 from texsel.tables.base import Row
 

@@ -4,9 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from texsel.spec.fields import Count, Name, Rate, Section, Seed, whole
-
-SAMPLE_UNITS = 1000
+from texsel.spec.fields import SAMPLE_UNITS, Count, Name, Rate, Section, Seed, whole
 
 
 class Coding(Section):

@@ -15,7 +15,6 @@ _SWEEP = 1.5e-7  # seconds for one pixel in one iteration of synthesis
 _UNIT = 1.5e-9  # seconds to add one response to the running sums
 _DECODING = 3e-3  # seconds to read one photograph
 _JOB = 0.05
-_SAMPLE = 1000
 
 
 class Cost(NamedTuple):

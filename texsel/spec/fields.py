@@ -17,6 +17,9 @@ from pydantic_core import PydanticCustomError
 from texsel.errors import suggest
 from texsel.stimuli.geometry import GROUPS, PRECISE_ITERATIONS
 
+SAMPLE_UNITS, SHUFFLES = 1000, 10_000
+USUAL_SAMPLE = {"sample_units": SAMPLE_UNITS, "seed": 0}
+
 
 def _whole_number(value: Any) -> Any:
     """Let `1e4` stand for 10000. Anything else is left for pydantic to accept or refuse."""

@@ -5,8 +5,10 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from texsel.spec.analysis_language import AnyAnalysis, Claim
-from texsel.spec.coding_language import SAMPLE_UNITS, Coding
+from texsel.spec.coding_language import Coding
 from texsel.spec.fields import (
+    SAMPLE_UNITS,
+    SHUFFLES,
     Count,
     Draws,
     FilePath,
@@ -24,7 +26,7 @@ from texsel.spec.fields import (
 )
 from texsel.spec.model_language import AnyModel
 from texsel.spec.plugin_language import Plugged, or_plugin
-from texsel.stimuli.geometry import DEFAULT_ITERATIONS, expand_groups
+from texsel.stimuli.geometry import DEFAULT_ITERATIONS, expand_groups, usual_noise
 from texsel.stimuli.public_sets import PublicSet
 
 
@@ -80,8 +82,7 @@ class TexturePairs(NoisePairs):
 
     @property
     def matches_synthesis(self) -> bool:
-        altered = bool(self.without) or self.naturalness < 1
-        return self.noise_from == "synthesis" if self.noise_from else altered
+        return (self.noise_from or usual_noise(self.without, self.naturalness)) == "synthesis"
 
     @property
     def left_out(self) -> list[str]:
@@ -152,7 +153,7 @@ class Modulation(Section):
     """The name of a set of pairs under `stimuli`."""
     sample_units: Count = SAMPLE_UNITS
     """Units per sublayer that the randomization test and the bootstrap use."""
-    shuffles: Count = 10_000
+    shuffles: Count = SHUFFLES
     """Label shuffles in the randomization test."""
     bootstrap_draws: Draws = 2000
     """Resamplings of the families behind each interval."""

@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass
 from texsel.digests import content_id
 from texsel.errors import InputError
 from texsel.spec import models, stimuli
-from texsel.spec.coding_language import SAMPLE_UNITS, Coding
+from texsel.spec.coding_language import Coding
+from texsel.spec.fields import USUAL_SAMPLE
 from texsel.spec.graph import Graph, Resolved, Row, blame
 from texsel.spec.model_language import Classifier, LadderVae
 from texsel.spec.plugin_language import choose
@@ -17,7 +18,6 @@ from texsel.spec.weights import weights_origin
 MAX_UNITS = 2**28
 MAX_KEPT_RESPONSES = 2**30
 MAX_DECODED_RESPONSES = 2**27  # in one comparison, which holds a few copies in float64
-_USUAL_SAMPLE = {"sample_units": SAMPLE_UNITS, "seed": 0}
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def request_outcome(
         parameters = modulation.model_dump(include={"bootstrap_draws", "seed"})
     if photographs:
         with blame(*here):
-            probe = _probe(graph, "photograph_responses", model, photographs, _USUAL_SAMPLE)
+            probe = _probe(graph, "photograph_responses", model, photographs, USUAL_SAMPLE)
         inputs.append(_measurement(graph, "sparseness", probe, {}))
     if measure.coding and coded:
         with blame(arm.document, "measure", "coding"):
@@ -104,7 +104,7 @@ def _own(
     """It reads the pass that modulation or sparseness would make over the same stimuli."""
     measure, here = arm.experiment.measure, (arm.document, "measure", "own", name)
     spec = (measure.own or {})[name]
-    shown, sampling = stimulus_sets.resolve(arm, spec.stimuli), dict(_USUAL_SAMPLE)
+    shown, sampling = stimulus_sets.resolve(arm, spec.stimuli), dict(USUAL_SAMPLE)
     supplied = ["cm", "sm"] if shown.pair_names else ["responses"]
     plugin = choose("measures", spec.use, spec.options, supplied, *here)
     modulated = measure.modulation and measure.modulation.stimuli == spec.stimuli

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, replace
 
 from texsel.digests import content_id
 from texsel.errors import InputError
-from texsel.models.layers import Layers, Sublayer
+from texsel.models.layers import Layers, Sublayer, write_shape
 from texsel.models.presentation import Presentation
 from texsel.spec.graph import Graph, Row
 
@@ -59,7 +59,7 @@ def add_readout(
         for order, each in enumerate(members, 1):
             part = row | {"sublayer": each.name, "sublayer_order": order}
             part |= {
-                "shape": "x".join(map(str, each.shape)),
+                "shape": write_shape(each.shape),
                 "sublayer_field": fields.get(each.module),
             }
             graph.add("Layer.Sublayer", f"{readout_id} {depth} {order}", part)

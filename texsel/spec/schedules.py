@@ -20,6 +20,11 @@ def schedule_id(lesson: Row) -> str:
     return content_id(network, lesson["lesson_version"], whole, lesson["training_set_id"])
 
 
+def milestone_id(lesson: Row, epoch: int) -> str:
+    """Of the state after an epoch, which every training of the schedule shares."""
+    return content_id(schedule_id(lesson), epoch)
+
+
 def by_schedule(lessons: Iterable[Row]) -> list[list[Row]]:
     """Each from its shortest training to its longest."""
     schedules: dict[str, list[Row]] = {}

@@ -27,6 +27,11 @@ def expand_groups(names: list[str]) -> list[str]:
     return [group for group in GROUPS if group.startswith(tuple(names))]
 
 
+def usual_noise(without: list[str], naturalness: float) -> str:
+    """Whose spectrum a pair's noise has. An altered texture may not have its original's."""
+    return "synthesis" if without or naturalness < 1 else "original"
+
+
 def name_groups(groups: list[str]) -> str:
     """A short name for some of `GROUPS`, such as `marginal+energy`."""
     kinds = {kind: {g for g in GROUPS if g.startswith(kind)} for kind in ("linear", "energy")}

@@ -4,6 +4,7 @@ from math import prod
 from typing import Any
 
 from texsel.db.guards import Manual, Part
+from texsel.models.layers import read_shape
 from texsel.tables.base import Computation, Row, Run, at_our_version, schema, store  # noqa: F401
 from texsel.tables.measures import Measurement, ModulationIndex, Sparseness
 from texsel.tables.models import Layer, Readout
@@ -49,7 +50,7 @@ def _measured(table: Any, inputs: Any, names: list[str]) -> list[Row]:
 
 def _elements(key: Row) -> dict[str, int]:
     sublayers = (Layer.Sublayer & key).to_dicts()
-    return {each["sublayer"]: prod(map(int, each["shape"].split("x"))) for each in sublayers}
+    return {each["sublayer"]: prod(read_shape(each["shape"])) for each in sublayers}
 
 
 def _responses(asked: Row, names: list[str]) -> list[Row]:

@@ -33,7 +33,7 @@ class Probe(Manual):
     probe_id         : varchar(32)
     ---
     -> StimulusSet
-    probe_method     : varchar(255)  # pair_responses or photograph_responses
+    probe_method     : varchar(255)  # pair_responses, photograph_responses or trial_responses
     probe_version    : int32
     probe_parameters : json          # the presentation, the sublayers, and the sample of units
     """

@@ -142,8 +142,6 @@ class Stimulus(Computation):
         return ((StimulusRequest & key).fetch1(),)
 
     def make_compute(self, key: Row, request: Row) -> tuple[Row, Row]:
-        import torch
-
         from texsel.plugins import Plugin
         from texsel.stimuli.pairs import noise_pairs, own_pairs, texture_pairs
 
@@ -156,8 +154,7 @@ class Stimulus(Computation):
         elif request["stimulus_method"] == "plugin_pairs":
             pairs = own_pairs(Plugin(**options.pop("plugin")).bound(), originals, **options)
         else:
-            placed = torch.from_numpy(originals).to(devices.best_device())
-            pairs = texture_pairs(placed, names, **options)
+            pairs = texture_pairs(devices.on_any_gpu(originals), names, **options)
         arrays = {"cm": pairs.cm, "sm": pairs.sm, "source": pairs.source}
         arrays |= {f"error_{group}": error for group, error in pairs.errors.items()}
         errors = [

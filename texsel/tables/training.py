@@ -11,8 +11,7 @@ from texsel import progress
 from texsel.db.guards import Part
 from texsel.db.roots import Root
 from texsel.db.store import Note
-from texsel.digests import content_id
-from texsel.spec.schedules import by_schedule, last_epoch, schedule_id
+from texsel.spec.schedules import by_schedule, last_epoch, milestone_id
 from texsel.tables.base import Computation, Row, Run, at_our_version, schema, store  # noqa: F401
 from texsel.tables.models import MODEL_METHODS, Model, network_of
 from texsel.tables.stimuli import (
@@ -78,8 +77,7 @@ def _photographs(taught: Row) -> tuple[list[Row], Callable[[Row], tuple[bytes, s
 
 
 def _milestone(lesson: Row, inputs: list[str], epoch: int) -> Note:
-    """The state after an epoch, under a name that every training of the same schedule shares."""
-    return store().checkpoint(content_id(schedule_id(lesson), epoch), *inputs)
+    return store().checkpoint(milestone_id(lesson, epoch), *inputs)
 
 
 @schema
@@ -148,9 +146,16 @@ class Training(Computation):
 
     def populate(self, *restrictions: Any, **options: Any) -> dict[str, Any]:
         """A finished stage makes the one above it ready, so go on until none is."""
-        total = last = super().populate(*restrictions, **options)
+
+        def one_round() -> dict[str, Any]:
+            missing = self._jobs_to_do(restrictions) - self.proj() - self.jobs.ignored.keys()
+            return super(Training, self).populate(
+                *restrictions, self.due(missing.keys()), **options
+            )
+
+        total = last = one_round()
         while last["success_count"] and not last["error_list"] and "max_calls" not in options:
-            last = super().populate(*restrictions, **options)
+            last = one_round()
             total = {name: total[name] + last[name] for name in total}
         return total
 
