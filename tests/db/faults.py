@@ -6,6 +6,7 @@ The tests run a short version. The full one, on the embedded server and on a MyS
 """
 
 import json
+import math
 import multiprocessing
 import os
 import random
@@ -43,13 +44,19 @@ def write_inputs(folder, seeds, *, trained):
     return write_experiment(folder, **changes)
 
 
-def work(lab, store, log):
+def begun(log):
+    return len(set(log.read_text().splitlines()))
+
+
+def work(lab, store, log, limit):
     sys.stderr = log.with_suffix(".err").open("a")
     for table in tables.COMPUTED:
 
         def logged(self, key, *fetched, compute=table.make_compute):
             with log.open("a") as file:
                 file.write(f"{self.class_name} {json.dumps(key, sort_keys=True)}\n")
+            while begun(log) > limit.value:  # so that the work cannot end before the faults do
+                time.sleep(0.05)
             return compute(self, key, *fetched)
 
         table.make_compute = logged
@@ -58,7 +65,7 @@ def work(lab, store, log):
     session.close()
 
 
-def collect(lab, store, log):
+def collect(lab, store, log, _):
     sys.stderr = log.with_suffix(".err").open("a")
     texsel.connect(lab, store)
     while True:
@@ -85,9 +92,11 @@ def run(file, lab, store, workers, faults=(), crash=None, seed=0):
     texsel.connect(lab, store)
     tally = Counter(jobs=texsel.submit(file).new)
     due = sorted((rng.uniform(0.02, 0.8) * tally["jobs"], fault) for fault in faults)
+    limit = FORK.RawValue("d", 0)
+    log.touch()
 
     def start(target):
-        process = FORK.Process(target=target, args=(lab, store, log), daemon=True)
+        process = FORK.Process(target=target, args=(lab, store, log, limit), daemon=True)
         process.start()
         return process
 
@@ -114,8 +123,8 @@ def run(file, lab, store, workers, faults=(), crash=None, seed=0):
     collector = start(collect) if faults else None
     try:
         while any(each.exitcode != 0 for each in crew):
-            done = sum(len(table()) for table in tables.COMPUTED)
-            while due and due[0][0] <= done and strike(due[0][1]):
+            limit.value = due[0][0] + 0.15 * tally["jobs"] if due else math.inf
+            while due and due[0][0] <= begun(log) and strike(due[0][1]):
                 tally[due.pop(0)[1]] += 1
             for number, process in enumerate(crew):
                 if process.exitcode:

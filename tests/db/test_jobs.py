@@ -19,7 +19,8 @@ from texsel.spec.methods import VERSIONS
 from texsel.tables import Layer, LayerStats, Stimulus, TextureFamily, Weights
 
 STUCK_IN_A_JOB = """
-import sys, time, texsel
+import signal, sys, time, texsel
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts deaf to it
 from texsel.tables import Stimulus
 texsel.db.locks.SILENCE_SECONDS = int(*sys.argv[1:] or [300])
 def stall(*arguments):
