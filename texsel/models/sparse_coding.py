@@ -81,18 +81,19 @@ def _descend(
     atoms, real = len(gram), gram.dtype.type
     reach = real(1) / np.diag(gram)
     floor, places = np.empty(atoms, gram.dtype), np.arange(atoms).astype(np.int32)
-    low_bits = np.int32(2 ** math.ceil(math.log2(atoms)) - 1)
+    low_bits, enough = np.int32(2 ** math.ceil(math.log2(atoms)) - 1), 0.0
     for patch in range(len(slacks)):
         slack, code = slacks[patch], codes[patch]
-        enough = tolerance * (slack.max() + penalty)
         atom, step, floor[:] = 0, real(0), 0  # a slack's floor is minus code times curvature
-        for _ in range(STEPS_PER_ATOM * atoms):
+        for steps in range(STEPS_PER_ATOM * atoms):
             worst = np.int32(0)
             for other in range(atoms):
                 slack[other] = left = slack[other] - step * gram[atom, other]
                 worst = max(worst, _ranked(max(left, floor[other]), places[other], low_bits))
             atom = int(worst & low_bits)
-            if abs(max(slack[atom], floor[atom])) <= max(enough, 0):
+            if steps == 0:  # when the worst atom is the one with the largest drive
+                enough = tolerance * abs(slack[atom] + penalty)
+            if abs(max(slack[atom], floor[atom])) <= enough:
                 break
             boldness = real(OVERSHOOT if code[atom] else 1)
             step = max(boldness * slack[atom] * reach[atom], -code[atom])
