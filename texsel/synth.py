@@ -13,7 +13,7 @@ from PIL import Image
 from texsel import progress
 from texsel.errors import InputError
 from texsel.report.tabular import save_records
-from texsel.spec.spike_files import read_manifest
+from texsel.spec.spike_files import read_manifest, read_records
 from texsel.stimuli.display import Display
 from texsel.stimuli.geometry import check_geometry
 from texsel.stimuli.images import Fit, read_pixels, read_texture
@@ -48,9 +48,10 @@ def write_stimuli(
     with ExitStack() as cleanup:
         originals = _checked(list(_find(sources, cleanup)), size, fit, model)
         make_output_folder(out)
-        listing = out / f"manifest-seed{seed}.csv"
+        listing, record = out / f"manifest-seed{seed}.csv", out / f"errors-seed{seed}.csv"
         earlier = read_manifest(listing) if listing.exists() else []
-        records: list[dict[str, Any]] = []
+        recorded = read_records(record, "pair", "original") if record.exists() else []
+        records: dict[str, dict[str, Any]] = {row["pair"]: row for row in recorded}
         manifest: list[dict[str, Any]] = []
         with progress.bar("Synthesis", len(originals) * samples, "pair") as bar:
             for batch in _batches(originals, max(1, _PAIRS_AT_ONCE // samples)):
@@ -65,9 +66,9 @@ def write_stimuli(
                     family = batch[source].name.parent.name or batch[source].name.stem
                     manifest += [{"family": family} | each for each in files]
                     errors = {group: float(each[i]) for group, each in pairs.errors.items()}
-                    records.append({"pair": stem, "original": batch[source].shown} | errors)
+                    records[stem] = {"pair": stem, "original": batch[source].shown} | errors
                 bar.update(len(pairs.source))
-    save_records(out / f"errors-seed{seed}.csv", records)
+    save_records(record, list(records.values()))
     save_records(listing, _numbered(earlier, manifest))
     return manifest
 

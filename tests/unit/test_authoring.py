@@ -88,6 +88,7 @@ def test_layers_lists_shapes_signs_and_fields(cli):
     ]
     assert ["-", "conv1", "32x32x64", "yes", "7"] in listed
     assert ["layer1", "layer1", "16x16x64", "no", "43"] in listed
+    assert "z1, z2" in cli("layers", "ladder_vae")
 
 
 def test_a_complex_cell_is_tuned_and_ignores_phase():

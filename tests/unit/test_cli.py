@@ -28,6 +28,19 @@ def test_synth_writes_what_the_array_functions_give(cli, tmp_path):
     assert not (tmp_path / "default lab").exists()
 
 
+def test_synth_keeps_the_errors_of_the_pairs_already_in_the_folder(cli, tmp_path):
+    def errors():
+        return (tmp_path / "stimuli/errors-seed0.csv").read_text().splitlines()
+
+    for number, name in enumerate(["=a.png", "b.png"]):
+        write_image(tmp_path / name, tile("gravel", number, side=64))
+    cli("synth", "=a.png")
+    first = errors()
+    cli("synth", "b.png")
+    cli("synth", "b.png")
+    assert errors()[:2] == first and [row[:9] for row in errors()[2:]] == ["b-seed0-1"]
+
+
 def test_synth_checks_every_image_before_it_writes(cli, tmp_path):
     write_image(tmp_path / "a.png", tile("gravel", 0, side=64))
     write_image(tmp_path / "b.png", tile("gravel", 0, side=100))

@@ -94,6 +94,13 @@ def test_a_small_equalised_texture_lies_in_the_middle_of_a_grey_field():
     assert shown.count_nonzero() == 2 * 32 * 32
 
 
+def test_several_views_of_a_texture_are_those_of_its_copies():
+    shown = Presentation(**SHOWN | {"input_size": 16}, patches=True)
+    together = shown.textures(TEXTURES, np.random.default_rng(0), views=3)
+    apart = shown.textures(TEXTURES.repeat(3, axis=0), np.random.default_rng(0))
+    assert together.shape == (6, 1, 16, 16) and together.equal(apart)
+
+
 def test_an_aperture_keeps_the_middle_and_hides_the_corners():
     whole = Presentation(**SHOWN).textures(TEXTURES)[0, 0]
     gain = Presentation(**SHOWN, aperture=True).textures(TEXTURES)[0, 0] / whole

@@ -14,6 +14,11 @@ Options = Annotated[
     list[str] | None, Option("--option", metavar="NAME=VALUE", help="An argument of a plugin.")
 ]
 _PAPERS = "alexnet", "vgg16", "vgg19", "smcnn", "shmax"
+_FROM_THE_EXPERIMENT = {
+    "ladder_vae": "z1, z2 and so on, one for each of its 'latents'",
+    "pixels": "only 'pixels', its input",
+    "recordings": "the areas in its file",
+}
 
 
 @app.command()
@@ -34,6 +39,9 @@ def layers(
     options: Options = None,
 ) -> None:
     """List a model's layers, with their shapes, signs and receptive fields."""
+    if model in _FROM_THE_EXPERIMENT:
+        print(f"The layers of {model} are {_FROM_THE_EXPERIMENT[model]}.")
+        return
     from texsel import progress
     from texsel.models import Network, survey
     from texsel.models.layers import write_shape

@@ -27,7 +27,7 @@ def show_textures(
     """Each family's images. A model that takes patches sees `views` of each, from random places."""
     rng, step = stream(seed, "views"), max(1, forward.batch_size // views)
     batches = (
-        forward.presentation.textures(images[start : start + step].repeat(views, axis=0), rng)
+        forward.presentation.textures(images[start : start + step], rng, views)
         for images in families
         for start in range(0, len(images), step)
     )

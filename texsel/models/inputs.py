@@ -13,14 +13,16 @@ from texsel.stimuli.whitening import cut_patches, log_luminance, standardise, wh
 EQUAL_SD = 32  # grey levels, an RMS contrast of a quarter on mid-grey
 
 
-def textures(shown: Presentation, images: np.ndarray, rng: np.random.Generator | None) -> Tensor:
+def textures(
+    shown: Presentation, images: np.ndarray, rng: np.random.Generator | None, views: int
+) -> Tensor:
     """As in the paper, each loses its own mean, which takes the place of the training mean.
 
-    A patch is cut from the centre, or with `rng` from anywhere.
+    A model that takes patches gets `views` of each: from the centre, or with `rng` from anywhere.
     """
     if shown.patches:
         sized = _resized(images, shown.stimulus_size).numpy() if shown.stimulus_size else images
-        return _patches(shown, list(sized.reshape(len(images), *sized.shape[-2:])), rng)
+        return _patches(shown, list(sized.reshape(len(images), *sized.shape[-2:])), rng, views)
     resized = _resized(images, shown.stimulus_size or shown.input_size)
     if shown.equalise:
         resized = EQUAL_SD * torch.from_numpy(standardise(resized.numpy()))
@@ -32,7 +34,7 @@ def textures(shown: Presentation, images: np.ndarray, rng: np.random.Generator |
 
 def photographs(shown: Presentation, files: list[tuple[bytes, str]]) -> Tensor:
     if shown.patches:
-        return _patches(shown, [log_luminance(read_grey(*file)) for file in files], None)
+        return _patches(shown, [log_luminance(read_grey(*file)) for file in files], None, 1)
     crop = shown.input_size, shown.crop_fraction, shown.interpolation
     return crops(shown, [read_photograph(data, name, *crop) for data, name in files])
 
@@ -46,10 +48,12 @@ def crops(shown: Presentation, images: list[np.ndarray]) -> Tensor:
 
 
 def _patches(
-    shown: Presentation, images: list[np.ndarray], rng: np.random.Generator | None
+    shown: Presentation, images: list[np.ndarray], rng: np.random.Generator | None, views: int
 ) -> Tensor:
     whitened = (standardise(whiten(image)) for image in images)
-    patches = np.stack([cut_patches(each, shown.input_size, 1, rng) for each in whitened])
+    patches = np.vstack([cut_patches(each, shown.input_size, views, rng) for each in whitened])[
+        :, None
+    ]
     cut = torch.from_numpy(standardise(patches) if shown.equalise else patches)
     return cut * _aperture(shown.input_size) if shown.aperture else cut
 

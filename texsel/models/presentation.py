@@ -31,11 +31,13 @@ class Presentation:
         values = {field.name: (getattr(self, field.name), field.default) for field in fields(self)}
         return {name: value for name, (value, default) in values.items() if value != default}
 
-    def textures(self, images: np.ndarray, rng: np.random.Generator | None = None) -> "Tensor":
+    def textures(
+        self, images: np.ndarray, rng: np.random.Generator | None = None, views: int = 1
+    ) -> "Tensor":
         """Grey stimuli (n, height, width) on the 0-255 scale as network input."""
         from texsel.models import inputs
 
-        return inputs.textures(self, images, rng)
+        return inputs.textures(self, images, rng, views)
 
     def photographs(self, files: list[tuple[bytes, str]]) -> "Tensor":
         """Image files, with their names, as network input with the model's own preprocessing."""

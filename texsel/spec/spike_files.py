@@ -37,15 +37,20 @@ def read_counts(path: Path) -> Iterator[Count]:
         yield from _from_arrays(path) if path.suffix.lower() == ".npz" else _from_table(file, path)
 
 
-def read_manifest(path: Path) -> list[dict[str, str]]:
+def read_records(path: Path, *needed: str) -> list[dict[str, str]]:
     """The rows that `texsel synth` wrote, even if a spreadsheet has saved them since."""
     with _opened(path) as file:
-        _, separator, columns = _header(file, path, ("number", "stimulus"))
+        _, separator, columns = _header(file, path, needed)
         table = csv.reader(file, delimiter=separator, skipinitialspace=True)
         # texsel writes an apostrophe before what a spreadsheet would take for a formula.
         cells = ([re.sub(r"^'(?=\s*[=+\-@])", "", each.strip()) for each in row] for row in table)
         rows = [dict.fromkeys(columns, "") | dict(zip(columns, row, strict=False)) for row in cells]
-    return [row | {"number": _whole(row["number"])} for row in rows if row["number"]]
+    return [row for row in rows if row[needed[0]]]
+
+
+def read_manifest(path: Path) -> list[dict[str, str]]:
+    rows = read_records(path, "number", "stimulus")
+    return [row | {"number": _whole(row["number"])} for row in rows]
 
 
 def by_name(counts: Iterable[Count], manifest: Path) -> Iterator[Count]:
