@@ -209,5 +209,5 @@ class EmbeddedServer:
                 start_new_session=True,  # Ctrl-C is for texsel, not for its server
             )
         if done.returncode:
-            last_lines = "\n  ".join(log.read_text(errors="replace").splitlines()[-5:])
+            last_lines = "\n  ".join(log.read_text(errors="replace").splitlines()[-10:])
             raise TexselError(f"The lab's {program} failed. {log} ends:\n  {last_lines}")
