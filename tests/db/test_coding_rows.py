@@ -85,7 +85,7 @@ def test_simulated_neurons_give_their_known_answers(lab, sql, cli, tmp_path):
         write_image(tmp_path / f"freeman/im-{number}.png", tile(TEXTURES[i % 3], i))
         by_family, by_image = rng.uniform(200, 600, 12), rng.uniform(200, 600, (4, 12))
         for sample, (kind, sign), neuron, trial in product(
-            range(4), [("cm", 1), ("sm", -1)], range(12), range(5)
+            range(4), [("cm", 1), ("sm", -1)], range(12), range(20)
         ):
             rates = {
                 "V1": by_image[sample, neuron],

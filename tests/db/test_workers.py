@@ -1,5 +1,6 @@
 """`texsel work`, here and through Slurm."""
 
+import multiprocessing
 import os
 import shutil
 import time
@@ -12,6 +13,7 @@ import texsel
 from tests.samples import CLI, output, python, write_experiment
 from texsel import tables
 from texsel.db import session
+from texsel.lab.workers import end_workers
 
 
 @pytest.mark.parametrize("new_lab", ["mysql"], indirect=True)
@@ -70,6 +72,20 @@ def test_ending_the_command_ends_its_workers(lab, folder):
         command.terminate()
         assert command.wait(20) == 143
     assert not any(map(psutil.pid_exists, pids)) and not tables.Stimulus.jobs
+
+
+def test_a_worker_that_swallows_its_exit_is_asked_again(tmp_path):
+    stubborn = (
+        "import time; from texsel.errors import exit_on_sigterm; exit_on_sigterm()\n"
+        "try: open('ready', 'w').close(); time.sleep(60)\n"
+        "except SystemExit: time.sleep(60)"
+    )
+    worker = multiprocessing.get_context("spawn").Process(target=exec, args=(stubborn, {}))
+    worker.start()
+    while worker.is_alive() and not (tmp_path / "ready").exists():
+        time.sleep(0.02)
+    end_workers([worker], patience=0.5)
+    assert worker.exitcode in (143, -15)  # the last request may find it half way out
 
 
 def test_an_embedded_server_can_stay_for_other_programs(cli, tmp_path):

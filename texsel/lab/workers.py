@@ -10,10 +10,11 @@ import signal
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
 
@@ -52,8 +53,7 @@ def work_here(count: int, experiment: str | None = None) -> int:
             workers.append((process, ours))
         outcomes = [_outcome(pipe) for _, pipe in workers]
     except BaseException:
-        for process, _ in workers:
-            process.terminate()
+        end_workers([process for process, _ in workers])
         raise
     finally:
         for process, _ in workers:
@@ -64,6 +64,16 @@ def work_here(count: int, experiment: str | None = None) -> int:
     for failure in dict.fromkeys(failures):
         print(f"The others finished the work of one that failed: {failure}", file=sys.stderr)
     return sum(each for each in outcomes if isinstance(each, int))
+
+
+def end_workers(processes: Sequence[BaseProcess], patience: float = 5) -> None:
+    """Asks again and again, since a library's callback or finaliser can swallow the exit."""
+    while alive := [each for each in processes if each.is_alive()]:
+        for process in alive:
+            process.terminate()
+        deadline = time.monotonic() + patience
+        for process in alive:
+            process.join(max(deadline - time.monotonic(), 0))
 
 
 def _outcome(pipe: Connection) -> int | str:
