@@ -1,10 +1,7 @@
 """The errors that a user can act on. The command line prints them without a traceback."""
 
-import signal
-import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import Any
 
 
 class TexselError(Exception):
@@ -26,11 +23,3 @@ def suggest(word: str, choices: Iterable[str], most: int = 12) -> str:
     if not known:
         return "None is defined."
     return f"Choose from: {', '.join(known[:most])}{', ...' if len(known) > most else '.'}"
-
-
-TERMINATED = 128 + signal.SIGTERM
-
-
-def exit_on_sigterm() -> Any:
-    """So that a job is handed back, and no partial file is left. Returns the earlier handler."""
-    return signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))

@@ -74,9 +74,16 @@ def test_ending_the_command_ends_its_workers(lab, folder):
     assert not any(map(psutil.pid_exists, pids)) and not tables.Stimulus.jobs
 
 
+def test_the_longest_passes_go_first(lab, folder):
+    texsel.submit(write_experiment(folder, models__net__seed="$seed", sweep={"seed": [0, 1, 2]}))
+    order = tables.UnitResponse().due(tables.Probe.keys(order_by="KEY"))
+    methods = [(tables.Probe & key).fetch1("probe_method") for key in order]
+    assert methods == 3 * ["pair_responses"] + 3 * ["photograph_responses"]  # 18 images, and 12
+
+
 def test_a_worker_that_swallows_its_exit_is_asked_again(tmp_path):
     stubborn = (
-        "import time; from texsel.errors import exit_on_sigterm; exit_on_sigterm()\n"
+        "import time; from texsel.processes import exit_on_sigterm; exit_on_sigterm()\n"
         "try: open('ready', 'w').close(); time.sleep(60)\n"
         "except SystemExit: time.sleep(60)"
     )

@@ -1,7 +1,5 @@
 """The command line. Each command imports what it needs, so that the quick ones stay quick."""
 
-import atexit
-import gc
 import json
 import os
 import re
@@ -18,7 +16,8 @@ from typer import Argument, Option
 import texsel
 from texsel.cli import authoring, servers, stimuli, upkeep, working
 from texsel.cli.options import Lab, Owner, Revision, Store, choose_lab
-from texsel.errors import InputError, TexselError, exit_on_sigterm
+from texsel.errors import InputError, TexselError
+from texsel.processes import exit_on_sigterm, seldom_search_for_cycles
 
 if TYPE_CHECKING:
     from texsel.lab.planning import Plan
@@ -247,9 +246,7 @@ def main() -> None:
     os.environ.setdefault("DJ_LOG_STREAM", "stderr")  # standard output is for results
     # Idle threads spin by default, which halves the work done when processes share the cores.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
-    # Searching the libraries' own objects for cycles would take a fifth of a short command.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    seldom_search_for_cycles()
     for before, argument in pairwise(sys.argv):
         # A usage error would repeat the argument, password and all.
         if re.match(r"(?!--lab=)\S*://\S*:\S*@", argument) and before != "--lab":

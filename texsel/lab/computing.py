@@ -133,4 +133,4 @@ def _by_lineage(keys: list[Row]) -> list[Row]:
     bases: dict[str, list[str]] = {}
     for row in Model.Base.to_dicts(order_by="base_depth"):
         bases.setdefault(row["model_id"], []).append(row["base_id"])
-    return sorted(keys, key=lambda key: (bases.get(key["model_id"], []), key["model_id"]))
+    return sorted(keys, key=lambda key: bases.get(key["model_id"], []))

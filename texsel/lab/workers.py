@@ -19,7 +19,8 @@ from pathlib import Path
 from typing import Any
 
 from texsel.db.address import Server, parse_address
-from texsel.errors import InputError, TexselError, exit_on_sigterm
+from texsel.errors import InputError, TexselError
+from texsel.processes import exit_on_sigterm, seldom_search_for_cycles
 
 _THREAD_VARIABLES = "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"
 
@@ -86,6 +87,7 @@ def _outcome(pipe: Connection) -> int | str:
 def _work(number: int, experiment: str | None, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent, which ends us
     exit_on_sigterm()
+    seldom_search_for_cycles()
     import torch
 
     from texsel.db import session

@@ -19,9 +19,10 @@ from pkgutil import resolve_name
 from typing import Any
 
 from texsel.digests import canonical_json
-from texsel.errors import TERMINATED, InputError, TexselError, suggest
+from texsel.errors import InputError, TexselError, suggest
 from texsel.plugins.modules import Code, beside, is_library, on_path, top_name
 from texsel.plugins.options import check_arguments, typed_options
+from texsel.processes import TERMINATED
 
 KINDS = "models", "stimuli", "measures"
 _FUNCTION = r"[A-Za-z_]\w*(\.(?!py:)[A-Za-z_]\w*)*:[A-Za-z_]\w*"

@@ -89,7 +89,7 @@ class Computation(jobs.Computed):
         return self.ready().proj()  # keys alone, so that any request table can restrict them
 
     def due(self, keys: list[Row]) -> list[Row]:
-        """Of the jobs that are ready, those that would gain nothing by waiting for the others."""
+        """The ready jobs that would gain nothing by waiting for the others, in the best order."""
         return keys
 
     def uses_gpu(self, key: Row) -> bool:

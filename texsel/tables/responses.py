@@ -69,6 +69,13 @@ class UnitResponse(Computation):
         ours = Probe & at_our_version("probe", *_METHODS)
         return (ours & Weights.proj()) - (StimulusSet.Family - Stimulus.proj())
 
+    def due(self, keys: list[Row]) -> list[Row]:
+        """The longest passes first, so that several workers end together."""
+        missing = (Probe - self.proj()).proj("probe_method", "stimulus_set_id")
+        rows = (missing * StimulusSet.proj("set_size")).to_dicts()
+        images = {row["probe_id"]: _images(row["probe_method"], row["set_size"]) for row in rows}
+        return sorted(keys, key=lambda key: -images.get(key["probe_id"], 0))
+
     def uses_gpu(self, key: Row) -> bool:
         return (Model & key).fetch1("model_method") not in ("ladder_vae", "recordings")
 
@@ -78,9 +85,7 @@ class UnitResponse(Computation):
     def make_compute(self, key: Row, probe: Row, model: Row) -> tuple[Row, Row]:
         shown = {"stimulus_set_id": probe["stimulus_set_id"]}
         families = families_of(shown)
-        images = (StimulusSet & shown).fetch1("set_size") * (
-            1 + (probe["probe_method"] == "pair_responses")
-        )
+        images = _images(probe["probe_method"], (StimulusSet & shown).fetch1("set_size"))
         with progress.bar(model["architecture"], images, "image") as bar:
             if model["model_method"] == "recordings":
                 results = _recorded(probe, model, families)
@@ -95,6 +100,10 @@ class UnitResponse(Computation):
                 for name, signed, arrays in results
             ]
         return {}, {"Sublayer": rows, "Shown": stimulus_keys(families)}
+
+
+def _images(probe_method: str, set_size: int) -> int:
+    return set_size * (1 + (probe_method == "pair_responses"))
 
 
 def _computed(
