@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.timing import Inputs
 from texsel.db import session
 
-GROUPS = "synthesis responses sparse_coding training statistics commands growth large_lab"
+GROUPS = "synthesis responses sparse_coding training statistics commands growth large_lab sizes"
 
 
 def main() -> None:
@@ -21,6 +21,7 @@ def main() -> None:
     parser.add_argument("--judge", type=Path, help='defines Judge(original)(image)["score"]')
     parser.add_argument("--cpp", type=Path, help="Vacher and Briand's portilla_simoncelli")
     parser.add_argument("--mysql", help="the URL of a new database, which is left behind")
+    parser.add_argument("--images", type=int, default=25, help="in the larger sets of 'sizes'")
     parser.add_argument("--only", nargs="+", choices=GROUPS.split(), default=GROUPS.split())
     options = parser.parse_args()
     warnings.simplefilter("ignore")
@@ -29,7 +30,8 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             os.environ["TEXSEL_LAB"] = f"{scratch}/lab"
             paths = options.data.resolve(), Path(scratch), options.judge, options.cpp
-            for line in import_module(f"benchmarks.{group}").rows(Inputs(*paths, options.mysql)):
+            inputs = Inputs(*paths, options.mysql, options.images)
+            for line in import_module(f"benchmarks.{group}").rows(inputs):
                 print(line, flush=True)
             session.close()
 

@@ -1,4 +1,4 @@
-"""Small and large inputs, on every core. The ratios compare the time for one image, unit or arm."""
+"""Small and large inputs, on every core. The ratios compare with ten runs of a tenth."""
 
 import threading
 from collections.abc import Iterator
@@ -8,20 +8,8 @@ import numpy as np
 import psutil
 
 import texsel
-from benchmarks.synthesis import textures
 from benchmarks.timing import Inputs, row, seconds
 from texsel.measures import lifetime_sparseness, modulation_index
-from texsel.stimuli import synthesize
-
-
-def synthesis(inputs: Inputs) -> Iterator[str]:
-    for side, many in (64, 1000), (128, 100), (256, 20), (512, 10):
-        images = textures(inputs.data / ("uiuc" if side <= 128 else "uiuc_640x480"), many, side)
-        one, batch = (
-            seconds(partial(synthesize, images[:1]), 2),
-            seconds(partial(synthesize, images)),
-        )
-        yield row(f"`synthesize`, {side} px, each of {many:,}", batch / many, "one alone", one)
 
 
 def measures() -> Iterator[str]:
@@ -56,7 +44,6 @@ def _populate(inputs: Inputs, photographs: int, seeds: range) -> tuple[float, in
 
 
 def rows(inputs: Inputs) -> Iterator[str]:
-    yield from synthesis(inputs)
     yield from measures()
     texsel.connect()
     _populate(inputs, 10, range(1))

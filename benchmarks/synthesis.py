@@ -94,8 +94,8 @@ def statistics(inputs: Inputs) -> Iterator[str]:
     model = po.models.PortillaSimoncelli((128, 128), 4, 4, 7).to(torch.float64)
     batches = torch.from_numpy(images).double()[:, None].split(16)
     with torch.inference_mode():
-        theirs = seconds(lambda: [model(batch) for batch in batches], 2) / 64
-    ours = seconds(lambda: texture_statistics(images), 2) / 64
+        theirs = seconds(lambda: [model(batch) for batch in batches], 7) / 64
+    ours = seconds(lambda: texture_statistics(images), 7) / 64
     yield row("Texture statistics, 128 px", ours, "plenoptic, batched", theirs, "Both in float64")
 
 

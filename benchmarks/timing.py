@@ -21,6 +21,7 @@ class Inputs:
     judge: Path | None
     cpp: Path | None
     mysql: str | None
+    images: int
 
     def experiment(self, name: str, **sections: Any) -> Path:
         sets = {each: {"path": str(self.data / each)} for each in ("uiuc", "imagenet_sample")}
