@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/texsel demo
 
 test: .venv/installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 3 --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 3 --maxschedchunk 1
 
 check: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -6,6 +6,11 @@ import pytest
 ROOT = Path(__file__).parent.parent
 
 
+def pytest_collection_modifyitems(items):
+    """The longest test first, so that the processes end together."""
+    items.sort(key=lambda item: "zhuang_runs" not in item.name)
+
+
 def unavailable(reason):
     """Skip a test whose outside resource is missing, except in CI, where every test must run."""
     if os.environ.get("TEXSEL_TEST_EVERYTHING"):

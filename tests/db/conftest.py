@@ -10,6 +10,13 @@ import texsel
 from tests.conftest import unavailable
 from tests.db.servers import OwnMySQL, mysqld
 from texsel.db import session
+from texsel.report import style
+
+
+@pytest.fixture(autouse=True)
+def _quick_fonts(monkeypatch):
+    """Embedding editable fonts is half of a report's time. The demo's test still does it."""
+    monkeypatch.setitem(style.SETTINGS, "pdf.fonttype", 3)
 
 
 @pytest.fixture(scope="session")
