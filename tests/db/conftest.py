@@ -3,14 +3,16 @@
 import os
 import shutil
 import uuid
+from unittest.mock import patch
 
 import pytest
 
 import texsel
 from tests.conftest import unavailable
-from tests.db.servers import OwnMySQL, mysqld
+from tests.db.servers import OwnMySQL, mysqld, replay
 from texsel.db import session
 from texsel.report import style
+from texsel.tables.views import create_views
 
 
 @pytest.fixture(autouse=True)
@@ -27,10 +29,38 @@ def empty_embedded_lab(tmp_path_factory):
     return folder
 
 
+def new_database():
+    return f"texsel_test_{uuid.uuid4().hex[:12]}"
+
+
+@pytest.fixture(scope="session")
+def empty_mysql_lab():
+    """The statements that make one, in a database called `fixture`. Replaying them is quicker."""
+    name = new_database()
+    with patch.dict(os.environ, TEXSEL_STORE=""):
+        texsel.connect(f"{os.environ['TEXSEL_TEST_MYSQL']}/{name}")
+    cursor = session.current().connection._conn.cursor()
+
+    def ask(statement):
+        cursor.execute(statement)
+        return cursor.fetchall()
+
+    ask(f"USE {name}")
+    statements = ["SET foreign_key_checks = 0"]
+    for table, _ in ask("SHOW FULL TABLES WHERE table_type = 'BASE TABLE'"):
+        statements.append(ask(f"SHOW CREATE TABLE `{table}`")[0][1])
+        if rows := [cursor.mogrify("%s", [row]) for row in ask(f"SELECT * FROM `{table}`")]:
+            statements.append(f"INSERT INTO `{table}` VALUES {', '.join(rows)}")
+    ask(f"DROP DATABASE {name}")
+    session.close()
+    statements += create_views(f"`{name}`", "mysql")
+    return [each.replace(name, "fixture") for each in statements]
+
+
 @pytest.fixture(params=["postgresql", "mysql"])
 def new_lab(request, tmp_path, monkeypatch):
     """TEXSEL_LAB names a lab that does not exist yet."""
-    database = f"texsel_test_{uuid.uuid4().hex[:12]}"
+    database = new_database()
     if request.param == "postgresql":
         address = str(tmp_path / "my lab")
     elif server := os.environ.get("TEXSEL_TEST_MYSQL"):
@@ -50,10 +80,12 @@ def new_lab(request, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def lab(new_lab, empty_embedded_lab):
+def lab(new_lab, request):
     """An empty lab, connected."""
-    if "://" not in new_lab:
-        shutil.copytree(empty_embedded_lab, new_lab)
+    if "://" in new_lab:
+        replay(request.getfixturevalue("empty_mysql_lab"))
+    else:
+        shutil.copytree(request.getfixturevalue("empty_embedded_lab"), new_lab)
     texsel.connect()
     return session.current()
 

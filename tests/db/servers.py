@@ -10,6 +10,8 @@ from contextlib import suppress
 import psutil
 import pymysql
 
+from texsel.db import session
+from texsel.db.address import parse_address
 from texsel.db.session import Session
 
 
@@ -70,3 +72,16 @@ def mysqld():
     from tests.conftest import unavailable
 
     return os.environ.get("TEXSEL_TEST_MYSQLD") or unavailable("TEXSEL_TEST_MYSQLD is not set")
+
+
+def replay(statements):
+    """Run a dump of the database `fixture` in the new lab that TEXSEL_LAB names."""
+    connection = session.open_session(parse_address()).connection
+    cursor, name = connection._conn.cursor(), connection.server.schema
+    if connection.server.backend == "mysql":
+        cursor.execute(f"CREATE DATABASE {name} COLLATE utf8mb4_0900_bin")
+        cursor.execute(f"USE {name}")
+        statements = [each.replace("fixture", name) for each in statements]
+    for statement in statements:
+        cursor.execute(statement)
+    session.close()

@@ -11,26 +11,20 @@ from pathlib import Path
 import pytest
 
 import texsel
+from tests.db.servers import replay
 from texsel.db import session
-from texsel.db.address import parse_address
+from texsel.db.address import Server, parse_address
 from texsel.db.reading import read_only
 from texsel.lab.opening import FORMAT_VERSION
 from texsel.tables import Lab
 
 
 def restore(old):
-    lab = session.open_session(parse_address())
-    server, cursor = lab.connection.server, lab.connection._conn.cursor()
-    dump = (old / f"{server.backend}.sql").read_text()
-    if server.backend == "mysql":
-        cursor.execute(f"CREATE DATABASE {server.schema} COLLATE utf8mb4_0900_bin")
-        cursor.execute(f"USE {server.schema}")
-        for statement in filter(str.strip, dump.replace("fixture", server.schema).split(";\n")):
-            cursor.execute(statement)
+    if isinstance(parse_address().place, Server):
+        replay(filter(str.strip, (old / "mysql.sql").read_text().split(";\n")))
     else:
-        cursor.execute(dump)
-    shutil.copytree(old / "store", lab.address.store, dirs_exist_ok=True)
-    session.close()
+        replay([(old / "postgresql.sql").read_text()])
+    shutil.copytree(old / "store", parse_address().store, dirs_exist_ok=True)
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ embedded_only = pytest.mark.parametrize("new_lab", ["postgresql"], indirect=True
 @pytest.fixture(autouse=True)
 def _few_figures(monkeypatch):
     """Those of the other arms would only take time."""
-    for module in "content", "drawing":
+    for module in "drawing", "content":  # in this order, since the first imports the second
         monkeypatch.setattr(f"texsel.report.{module}.DETAILED_ARMS", 1)
 
 
