@@ -51,9 +51,8 @@ def _patches(
     shown: Presentation, images: list[np.ndarray], rng: np.random.Generator | None, views: int
 ) -> Tensor:
     whitened = (standardise(whiten(image)) for image in images)
-    patches = np.vstack([cut_patches(each, shown.input_size, views, rng) for each in whitened])[
-        :, None
-    ]
+    views_of_each = [cut_patches(each, shown.input_size, views, rng) for each in whitened]
+    patches = np.vstack(views_of_each)[:, None]
     cut = torch.from_numpy(standardise(patches) if shown.equalise else patches)
     return cut * _aperture(shown.input_size) if shown.aperture else cut
 
