@@ -8,6 +8,7 @@ from math import prod
 from typing import NamedTuple
 
 from texsel.spec.graph import Graph, Row
+from texsel.spec.methods import images_shown
 from texsel.spec.schedules import by_schedule, last_epoch
 
 _OPERATIONS = 1.8e11  # floating-point ones in a second
@@ -85,9 +86,7 @@ def _weights(model: Row, parameters: int) -> Cost:
 def _sizes(graph: Graph, probe: Row) -> tuple[int, int, int]:
     """Images, units, and sampled units."""
     parameters = probe["probe_parameters"]
-    images = _size(graph, probe["stimulus_set_id"]) * (
-        1 + (probe["probe_method"] == "pair_responses")
-    )
+    images = images_shown(probe["probe_method"], _size(graph, probe["stimulus_set_id"]))
     units = [prod(each["shape"]) for each in parameters["sublayers"]]
     sampled = sum(min(each, parameters["sample_units"]) for each in units)
     return images * parameters.get("views", 1), sum(units), sampled

@@ -43,3 +43,8 @@ VERSIONS = {
     "ablation": 1,
     "neurometric": 1,
 }
+
+
+def images_shown(probe_method: str, set_size: int) -> int:
+    """A set's size counts pairs, of which only one method shows both images."""
+    return set_size * (1 + (probe_method == "pair_responses"))

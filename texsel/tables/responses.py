@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from texsel import progress
 from texsel.db.guards import Manual, Part
 from texsel.db.store import StoredArrays
+from texsel.spec.methods import images_shown
 from texsel.tables.base import Computation, Row, Run, at_our_version, schema, store  # noqa: F401
 from texsel.tables.models import Model
 from texsel.tables.stimuli import (
@@ -73,7 +74,9 @@ class UnitResponse(Computation):
         """The longest passes first, so that several workers end together."""
         missing = (Probe - self.proj()).proj("probe_method", "stimulus_set_id")
         rows = (missing * StimulusSet.proj("set_size")).to_dicts()
-        images = {row["probe_id"]: _images(row["probe_method"], row["set_size"]) for row in rows}
+        images = {
+            row["probe_id"]: images_shown(row["probe_method"], row["set_size"]) for row in rows
+        }
         return sorted(keys, key=lambda key: -images.get(key["probe_id"], 0))
 
     def uses_gpu(self, key: Row) -> bool:
@@ -85,7 +88,7 @@ class UnitResponse(Computation):
     def make_compute(self, key: Row, probe: Row, model: Row) -> tuple[Row, Row]:
         shown = {"stimulus_set_id": probe["stimulus_set_id"]}
         families = families_of(shown)
-        images = _images(probe["probe_method"], (StimulusSet & shown).fetch1("set_size"))
+        images = images_shown(probe["probe_method"], (StimulusSet & shown).fetch1("set_size"))
         with progress.bar(model["architecture"], images, "image") as bar:
             if model["model_method"] == "recordings":
                 results = _recorded(probe, model, families)
@@ -100,10 +103,6 @@ class UnitResponse(Computation):
                 for name, signed, arrays in results
             ]
         return {}, {"Sublayer": rows, "Shown": stimulus_keys(families)}
-
-
-def _images(probe_method: str, set_size: int) -> int:
-    return set_size * (1 + (probe_method == "pair_responses"))
 
 
 def _computed(
